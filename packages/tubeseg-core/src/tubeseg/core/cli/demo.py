@@ -1,0 +1,34 @@
+"""``tubeseg demo``."""
+
+from pathlib import Path
+
+import click
+
+from tubeseg.core.cli.analyze import analysis_for, plan_for, run_and_report
+from tubeseg.core.cli.options import FOLDER
+from tubeseg.core.plugins import installed
+
+
+@click.command()
+@click.option("--out", type=FOLDER, default="tubeseg-demo")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, help="Another seed draws another phantom and depth."
+)
+def demo(out: Path, seed: int) -> None:
+    """Draw tubes on a synthetic chest phantom, and analyse it like any film."""
+    import numpy as np
+
+    from tubeseg.core.reports.pictures import save_picture
+
+    synthesizer = installed().get("synthesizers", "default").load()
+    analysis = analysis_for(plan_for(), out)
+    rng = np.random.default_rng(seed)
+    phantom, carina = synthesizer.phantom(rng)
+    sample = synthesizer(phantom, rng=rng, carina=carina, devices=["ett", "gastric", "venous"])
+    path = save_picture(out / f"phantom-{seed}.png", np.round(sample.image * 65535).astype(np.uint16))
+    drawn_mm = (carina.row - sample.devices[0].tip.row) * phantom.spacing.row_mm
+    click.echo("This is a synthetic phantom, not a patient.")
+    click.echo(
+        f"Its tube was drawn with the tip {abs(drawn_mm):.0f} mm {'above' if drawn_mm > 0 else 'below'} the carina.\n"
+    )
+    run_and_report(analysis, [str(path)], spacing=phantom.spacing)

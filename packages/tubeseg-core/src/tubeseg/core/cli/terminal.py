@@ -1,0 +1,45 @@
+"""Progress bars and tables."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+LOG_SECONDS = 30
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
+    """Yield ``update(done, note="")``. Off a terminal it logs a line every half minute instead."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    logged_at = time.monotonic()
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), "{task.fields[note]}")
+    with Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(title, total=total, note="")
+
+        def update(done: int, note: str = "") -> None:
+            nonlocal logged_at
+            bar.update(task, completed=done, note=note)
+            if bar.disable and time.monotonic() - logged_at > LOG_SECONDS:
+                logged_at = time.monotonic()
+                click.echo(f"{title} {done}/{total} {note}", err=True)
+
+        yield update
+
+
+def printable(text: str) -> str:
+    """Escape what a file name could use to break a line or drive the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def print_table(rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns. The first row is the heading."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        click.secho(line.rstrip(), bold=number == 0)

@@ -1,0 +1,71 @@
+"""The built-in device types and how they are made."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tubeseg.core.devices import courses
+from tubeseg.core.devices.anatomy import Anatomy
+from tubeseg.core.devices.cross_section import CrossSection
+from tubeseg.core.devices.device_type import UNKNOWN_TYPE, DeviceType
+
+
+def _ett(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
+    outer_mm = rng.uniform(9.5, 12) * min(anatomy.size * 1.1, 1)
+    wall_mm = outer_mm * rng.uniform(0.12, 0.15)
+    stripe_mm = wall_mm * rng.uniform(0.65, 1)
+    wall, stripe = rng.uniform(0.04, 0.14), rng.uniform(0.4, 1.3)
+    return CrossSection(outer_mm, outer_mm - 2 * wall_mm, stripe_mm, wall, stripe)
+
+
+def _tracheostomy(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
+    french, bore = rng.uniform(30, 39) * min(anatomy.size * 1.15, 1), rng.uniform(0.6, 0.76)
+    if rng.random() < 0.2:
+        return CrossSection.french(french, bore=bore, stripe=0.8, wall_attenuation=rng.uniform(0.06, 0.14))
+    return CrossSection.french(french, bore=bore, wall_attenuation=rng.uniform(0.08, 0.3))
+
+
+def _gastric(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
+    french = rng.uniform(5, 8) if anatomy.is_infant else rng.uniform(10, 18)
+    if rng.random() < 0.35:  # a feeding tube, opaque throughout
+        return CrossSection.french(french * 0.8, bore=0.6, wall_attenuation=rng.uniform(0.2, 0.55))
+    wall, stripe = rng.uniform(0.02, 0.1), rng.uniform(0.5, 1.3)
+    return CrossSection.french(
+        french, bore=0.55, stripe=0.95, wall_attenuation=wall, stripe_attenuation=stripe
+    )
+
+
+def _venous(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
+    french = rng.uniform(2.5, 5) if anatomy.is_infant else rng.choice([4, 5, 5, 6, 7, 7, 8.5, 12, 14])
+    wall = rng.uniform(0.45, 1.1) / np.sqrt(french / 3)
+    return CrossSection.french(float(french), bore=rng.uniform(0.3, 0.65), wall_attenuation=float(wall))
+
+
+def _umbilical(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
+    french = rng.uniform(3.5, 5) * max(anatomy.size / 0.4, 1)
+    return CrossSection.french(french, bore=rng.uniform(0.45, 0.65), wall_attenuation=rng.uniform(0.6, 1.5))
+
+
+def _plain(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
+    return CrossSection.french(rng.uniform(8, 16) * anatomy.size, wall_attenuation=rng.uniform(0.2, 0.5))
+
+
+# fmt: off
+BUILTIN_TYPES = (
+    DeviceType(name="ett", title="Endotracheal tube", colour="#00d8ff", cross_section=_ett, course=courses.ett,
+               entry="top", width_mm=10, adult_share=0.55, infant_share=0.5, site="airway"),
+    DeviceType(name="tracheostomy", title="Tracheostomy", colour="#b48cff", cross_section=_tracheostomy,
+               course=courses.tracheostomy, entry="top", width_mm=11, adult_share=0.15, infant_share=0.04,
+               site="airway"),
+    DeviceType(name="gastric", title="Gastric tube", colour="#ffa630", cross_section=_gastric,
+               course=courses.gastric, entry="top", width_mm=5, adult_share=0.5, infant_share=0.65),
+    DeviceType(name="venous", title="Venous line", colour="#7be041", cross_section=_venous,
+               course=courses.venous, width_mm=2.5, adult_share=0.55, infant_share=0.2),
+    DeviceType(name="uvc", title="Umbilical venous line", colour="#5b8cff", cross_section=_umbilical,
+               course=courses.uvc, entry="bottom", width_mm=1.5, adult_share=0, infant_share=0.5),
+    DeviceType(name="uac", title="Umbilical arterial line", colour="#ff5d73", cross_section=_umbilical,
+               course=courses.uac, entry="bottom", width_mm=1.5, adult_share=0, infant_share=0.45),
+    DeviceType(name=UNKNOWN_TYPE, title="Other catheter", colour="#f2e9c9", cross_section=_plain,
+               course=courses.catheter, width_mm=4, adult_share=0),
+)
+# fmt: on

@@ -1,0 +1,7 @@
+"""Radiographs, and reading them from files."""
+
+from tubeseg.core.films.discovery import find_films
+from tubeseg.core.films.radiograph import Radiograph
+from tubeseg.core.films.reading import read_radiograph
+
+__all__ = ["Radiograph", "find_films", "read_radiograph"]

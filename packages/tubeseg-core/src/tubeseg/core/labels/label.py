@@ -1,0 +1,162 @@
+"""What a person or a model has marked on one film."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tubeseg.core.films import Radiograph, read_radiograph
+from tubeseg.core.films.radiograph import ADULT_FROM_YEARS
+from tubeseg.core.findings import Device
+from tubeseg.core.geometry import Frame, Point, Shape, Spacing
+from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.files import check_format, finite
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Label:
+    """The labels of one film. None always means "not labelled", never "absent".
+
+    Attributes
+    ----------
+    image, folder
+        The film's path as the label file gives it, and the folder that it is relative to.
+    airway_tube
+        ``"ett"``, ``"tracheostomy"`` or ``"none"``. This, not `ett_tip`, says whether there is a tube.
+    devices
+        Every device on the film; empty if it has none.
+    mask
+        A picture in which catheter pixels are 1 (or 255), relative to `folder`.
+    columns
+        The record as it was read, for grouping by any of its keys.
+    """
+
+    image: str
+    folder: Path = Path()
+    split: str | None = None
+    patient: str | None = None
+    shape: Shape | None = None
+    spacing: Spacing | None = None
+    age_years: float | None = None
+    airway_tube: str | None = None
+    ett_tip: Point | None = None
+    carina: Point | None = None
+    devices: tuple[Device, ...] | None = None
+    mask: str | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.airway_tube not in ("ett", "tracheostomy", "none", None):
+            raise TubesegError(
+                f"airway_tube must be ett, tracheostomy, none or null, not {self.airway_tube!r}"
+            )
+        if not isinstance(self.image, str) or not self.image:
+            raise TubesegError(f"image must be a file name, not {self.image!r}")
+
+    @property
+    def is_child(self) -> bool:
+        """Whether the patient is known to be under 16."""
+        return self.age_years is not None and self.age_years < ADULT_FROM_YEARS
+
+    @property
+    def taken_types(self) -> tuple[str, ...]:
+        """The types that must not be drawn on this film, because its airway may already hold a tube."""
+        return () if self.airway_tube == "none" else ("ett", "tracheostomy")
+
+    def moved(self, frame: Frame) -> "Label":
+        """These labels in `frame`'s pixels."""
+        return replace(
+            self,
+            shape=frame.shape,
+            spacing=self.spacing and frame.spacing(self.spacing),
+            ett_tip=self.ett_tip and Point(*frame.to_frame(self.ett_tip).tolist()),
+            carina=self.carina and Point(*frame.to_frame(self.carina).tolist()),
+            devices=self.devices
+            and tuple(replace(d, centerline=frame.to_frame(d.centerline)) for d in self.devices),
+            mask=None,
+        )
+
+    def with_devices(self, added: tuple[Device, ...]) -> "Label":
+        """These labels after more devices are drawn on the film. An untraced film stays untraced."""
+        airway = airway_labels(added)
+        return replace(
+            self,
+            devices=None if self.devices is None else self.devices + added,
+            **({} if airway["airway_tube"] == "none" else airway),
+        )
+
+    def read_film(self) -> Radiograph:
+        """Read the film, with this label's spacing and age where it has them."""
+        with blaming(self.folder / self.image):
+            film = read_radiograph(self.folder / self.image, spacing=self.spacing)
+            if self.shape not in (None, film.shape):
+                raise TubesegError(f"the film is {film.shape} pixels but was labelled at {self.shape}")
+        if self.age_years is not None:
+            film.age_years = self.age_years
+        return film
+
+    def to_dict(self) -> dict[str, Any]:
+        """The line in a labels.jsonl."""
+        return {
+            "format": FORMAT,
+            **self.columns,
+            "image": self.image,
+            "split": self.split,
+            "patient": self.patient,
+            "shape": self.shape and list(self.shape),
+            "spacing_mm": self.spacing and self.spacing.mm.tolist(),
+            "age_years": self.age_years,
+            "airway_tube": self.airway_tube,
+            "lines_seen": self.columns.get(
+                "lines_seen", None if self.devices is None else bool(self.devices)
+            ),
+            "ett_tip": self.ett_tip and self.ett_tip._asdict(),
+            "carina": self.carina and self.carina._asdict(),
+            "devices": None if self.devices is None else [device.to_dict() for device in self.devices],
+            "mask": self.mask,
+        }
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any], folder: Path) -> "Label":
+        """The inverse of `to_dict`. A record with no ``format`` is format 1."""
+        check_format({"format": FORMAT, **record}, FORMAT)
+
+        def optional(key: str, convert: Any) -> Any:
+            return None if record.get(key) is None else convert(record[key])
+
+        def point(mark: Mapping[str, Any]) -> Point:
+            return Point(finite(mark["row"]), finite(mark["col"]))
+
+        devices = optional("devices", lambda found: tuple(map(Device.from_dict, found)))
+        return cls(
+            image=record["image"],
+            folder=folder,
+            split=optional("split", str),
+            patient=optional("patient", str),
+            shape=optional("shape", lambda shape: (int(shape[0]), int(shape[1]))),
+            spacing=optional("spacing_mm", Spacing.of),
+            age_years=optional("age_years", finite),
+            airway_tube=record.get("airway_tube"),
+            ett_tip=optional("ett_tip", point),
+            carina=optional("carina", point),
+            devices=() if devices is None and record.get("lines_seen") is False else devices,
+            mask=optional("mask", str),
+            columns=record,
+        )
+
+
+def airway_labels(devices: tuple[Device, ...]) -> dict[str, Any]:
+    """The `airway_tube` and `ett_tip` that follow from a complete list of a film's devices."""
+    tubes = {device.type: device for device in devices}
+    if "ett" in tubes:
+        return {"airway_tube": "ett", "ett_tip": tubes["ett"].tip}
+    return {"airway_tube": "tracheostomy" if "tracheostomy" in tubes else "none"}
+
+
+def from_entry(device: Device) -> Device:
+    """`device` in entry-to-tip order, for formats that keep none: the tip of a tube from above is its lower end."""
+    starts_lower = device.centerline[0, 0] > device.centerline[-1, 0]
+    backwards = starts_lower != (device.type in ("uvc", "uac", "drain"))
+    return replace(device, centerline=device.centerline[::-1]) if backwards else device

@@ -1,0 +1,180 @@
+"""Finds the endotracheal tube's tip and the carina."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import overload
+
+import numpy as np
+
+from tubeseg.core.films import Radiograph
+from tubeseg.core.findings import Calibration, Findings, Landmark
+from tubeseg.core.geometry import Array, Frame
+from tubeseg.core.support.errors import UsageError, blaming
+from tubeseg.core.support.files import StrPath
+from tubeseg.detect._plugin import LANDMARKS
+from tubeseg.detect.networks.retinanet import DetectorConfig, RetinaNet
+from tubeseg.detect.preprocessing import filter_channels, working_image
+from tubeseg.detect.runner import OnnxRunner, Runner
+from tubeseg.detect.view import ViewCheck
+from tubeseg.detect.voting import Look, Vote, vote
+from tubeseg.detect.weights import shipped
+from tubeseg.detect.weights.storage import load_network
+
+FILMS_AT_ONCE = 32
+CLOSE_LOOK_PX = (288, 224)
+CLOSE_LOOKS = ((1.0, True), (1.15, False))  # zoom, and whether mirrored
+FOUND_FROM = {"ett_tip": 0.25, "carina": 0.15}
+SCATTER_PX = 12.0
+
+
+class LandmarkDetector:
+    """CarinaNet's RetinaNet, with a check that the film is an upright frontal chest.
+
+    It looks at the whole film, then again at the airway, and lets the looks vote. It needs no
+    spacing. The shipped weights were trained on model-labelled films from ChestX-ray14 (NIH
+    Clinical Center) and Kermany et al.'s pediatric set, with synthetic tubes at every depth.
+
+    Parameters
+    ----------
+    network
+        A network, or the settings of an untrained one. Most users want `pretrained`.
+
+    Attributes
+    ----------
+    calibration
+        Turns confidences into millimetres of doubt; None until the weights are calibrated.
+    identity
+        The checksum of the weights, which ties a calibration to them.
+    """
+
+    name, needs, gives = LANDMARKS.name, LANDMARKS.needs, LANDMARKS.gives
+
+    def __init__(
+        self, network: RetinaNet | DetectorConfig, *, device: str = "cpu", view_weights: StrPath | None = None
+    ) -> None:
+        self.network = RetinaNet(network) if isinstance(network, DetectorConfig) else network
+        self.runner = Runner(self.network, device)
+        self.view_check = ViewCheck(view_weights, device=device)
+        self.calibration: Calibration | None = None
+        self.identity = ""
+
+    @classmethod
+    def pretrained(
+        cls,
+        weights: StrPath | None = None,
+        *,
+        device: str = "cpu",
+        calibration: StrPath | None = None,
+        view_weights: StrPath | None = None,
+    ) -> "LandmarkDetector":
+        """Load the shipped weights, or a file from ``tubeseg train detector``. Nothing is downloaded.
+
+        `calibration` is a file from ``tubeseg calibrate``, and `view_weights` one from ``tubeseg train view``.
+        """
+        network, header = load_network(weights or shipped("detector"), "detector")
+        detector = cls(network, device=device, view_weights=view_weights)
+        detector.identity = header["sha256"]
+        if calibration:
+            detector.calibration = Calibration.load(calibration)
+            if detector.calibration.detector != detector.identity:
+                raise UsageError(f"{calibration} was fitted to other weights: run tubeseg calibrate again")
+        elif "calibration" in header:
+            with blaming(weights):
+                detector.calibration = Calibration.from_dict(header["calibration"])
+        return detector
+
+    @overload
+    def __call__(self, films: Radiograph) -> dict[str, Landmark]: ...
+    @overload
+    def __call__(self, films: Sequence[Radiograph]) -> list[dict[str, Landmark]]: ...
+    def __call__(
+        self, films: Radiograph | Sequence[Radiograph]
+    ) -> dict[str, Landmark] | list[dict[str, Landmark]]:
+        """Return ``ett_tip`` and ``carina`` in the film's own pixels, for one film or each of several.
+
+        A landmark that was not found has no key, and an unfit film has neither.
+        """
+        if isinstance(films, Radiograph):
+            return self([films])[0]
+        batches = (films[first : first + FILMS_AT_ONCE] for first in range(0, len(films), FILMS_AT_ONCE))
+        return [dict(findings.landmarks) for batch in batches for findings in self._examine(batch)]
+
+    def run(self, film: Radiograph, findings: Findings) -> Findings:
+        """The ``landmarks`` stage."""
+        (found,) = self._examine([film])
+        return replace(
+            findings.with_evidence(found.evidence),
+            landmarks={**findings.landmarks, **found.landmarks},
+            unfit=findings.unfit + found.unfit,
+            calibration=self.calibration,
+        )
+
+    def export_onnx(self, path: StrPath) -> None:
+        """Write the network, without its pre- and post-processing, as ONNX."""
+        self.runner.export_onnx(path, channels=3, outputs=("classes", "boxes", "courses"))
+
+    def use_onnx(self, path: StrPath) -> None:
+        """From now on, run what `export_onnx` wrote with onnxruntime."""
+        self.runner = OnnxRunner(self.network, path)
+
+    def _examine(self, films: Sequence[Radiograph]) -> list[Findings]:
+        working = [working_image(film, self.network.config.side_px) for film in films]
+        images = [pixels for pixels, _ in working]
+        overviews = self._look([(pixels, Frame.of(pixels.shape)) for pixels in images])
+        frames = [
+            (pixels, frame)
+            for pixels, look in zip(images, overviews, strict=True)
+            for frame in _close_frames(look)
+        ]
+        close, results = iter(self._look(frames)), []
+        for film, (pixels, frame), overview in zip(films, working, overviews, strict=True):
+            looks, view = (
+                [overview, *(next(close) for _ in CLOSE_LOOKS)],
+                self.view_check(pixels, film.content.shape),
+            )
+            found = Findings(unfit=view.unfit) if view.unfit else self._conclude(looks, frame, film)
+            results.append(found.with_evidence({f"child.{self.name}": view.child}))
+        return results
+
+    def _look(self, views: Sequence[tuple[Array, Frame]]) -> list[Look]:
+        outputs = self.runner([filter_channels(frame.apply(pixels, fill=0)) for pixels, frame in views])
+        return [
+            Look.of(self.network, frame, output) for (_, frame), output in zip(views, outputs, strict=True)
+        ]
+
+    def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph) -> Findings:
+        votes = {name: vote(looks, name) for name in FOUND_FROM}
+        tip = votes["ett_tip"]
+        course = float(
+            np.mean([look.course_above(tip.centre, "ett") for look in looks if look.sees(tip.centre)] or [0])
+        )
+        presence = (tip.score + course) / 2
+        scores = {"ett_tip": presence, "carina": votes["carina"].score}
+        return Findings(
+            landmarks={
+                name: _landmark(votes[name], frame, film)
+                for name in votes
+                if scores[name] >= FOUND_FROM[name]
+            },
+            evidence={f"ett.{self.name}": presence, f"ett_course.{self.name}": course},
+        )
+
+
+def _close_frames(overview: Look) -> list[Frame]:
+    """Frames like the training crops, over the carina and the trachea above it."""
+    centre = vote([overview], "carina").centre - (0.14 * CLOSE_LOOK_PX[0], 0)
+    frames = []
+    for zoom, mirrored in CLOSE_LOOKS:
+        rows, cols = np.round(np.array(CLOSE_LOOK_PX) / zoom)
+        top, left = np.round(centre - (rows / 2, cols / 2))
+        frame = overview.frame.crop(top, left, (rows, cols)).resize(CLOSE_LOOK_PX)
+        frames.append(frame.mirror() if mirrored else frame)
+    return frames
+
+
+def _landmark(found: Vote, frame: Frame, film: Radiograph) -> Landmark:
+    row, col = np.clip(frame.to_source(found.centre), 0, np.array(film.shape) - 1).tolist()
+    box = frame.to_source([found.centre - found.size / 2, found.centre + found.size / 2])
+    return Landmark(
+        row, col, found.score * float(np.exp(-found.scatter_px / SCATTER_PX)), tuple(box.ravel().tolist())
+    )

@@ -1,0 +1,1 @@
+"""The torch modules. They know tensors, and nothing of films or files."""

@@ -1,0 +1,121 @@
+"""RetinaNet (Lin et al. 2017, arXiv:1708.02002) for boxes around landmarks, as CarinaNet uses it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tubeseg.core.support.errors import TubesegError
+from tubeseg.detect.networks import mobilenet
+from tubeseg.detect.networks.layers import ConvNorm, doubled
+
+LANDMARKS = ("ett_tip", "carina", "tracheostomy_tip")
+"""A tracheostomy's tip is a class of its own, so that it is not taken for an ETT's."""
+COURSES = ("ett", "tracheostomy", "other")
+STRIDE = 8
+COURSE_STRIDE = 4
+PRIOR_LOGIT = -4.6
+
+
+@dataclass(frozen=True)
+class DetectorConfig:
+    """The backbone, ``"light"`` or the paper's ``"resnet50"``, and what follows from it."""
+
+    backbone: str = "light"
+
+    def __post_init__(self) -> None:
+        if self.backbone not in ("light", "resnet50"):
+            raise TubesegError(f"backbone must be light or resnet50, not {self.backbone!r}")
+
+    @property
+    def side_px(self) -> int:
+        """Films are resized to the area of a square with this side."""
+        return 512 if self.backbone == "light" else 608
+
+    @property
+    def anchor_px(self) -> float:
+        """The paper's 40 mm box, on a typical adult film."""
+        return self.side_px * 40 / 385
+
+
+class ResNet50(nn.Module):
+    """torchvision's ResNet-50, returning features at strides 4 to 32."""
+
+    widths = (256, 512, 1024, 2048)
+
+    def __init__(self) -> None:
+        from torchvision.models import resnet50
+
+        super().__init__()
+        self.trunk = resnet50()
+        self.trunk.fc = nn.Identity()
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        trunk = self.trunk
+        features = [trunk.layer1(trunk.maxpool(trunk.relu(trunk.bn1(trunk.conv1(x)))))]
+        for layer in (trunk.layer2, trunk.layer3, trunk.layer4):
+            features.append(layer(features[-1]))
+        return features
+
+    def load_imagenet(self, state: Mapping[str, Tensor]) -> None:
+        self.trunk.load_state_dict(
+            {name: value for name, value in state.items() if not name.startswith("fc.")}
+        )
+
+
+class RetinaNet(nn.Module):
+    """A feature pyramid with class and box outputs for one square anchor per cell.
+
+    Every box has about the same size, so only the pyramid's finest level carries anchors.
+    Given (batch, 3, rows, cols), it returns logits (batch, landmarks, rows/8, cols/8), box
+    offsets (batch, landmarks, 4, rows/8, cols/8) and the logits of each tube's course
+    (batch, courses, rows/4, cols/4).
+    """
+
+    def __init__(self, config: DetectorConfig) -> None:
+        super().__init__()
+        self.config, light = config, config.backbone == "light"
+        self.encoder = mobilenet.MobileNet(deep=True) if light else ResNet50()
+        self.imagenet = mobilenet.IMAGENET if light else "timm/resnet50.a1_in1k"
+        width, dilations = (48, (1, 2, 1)) if light else (256, (1, 1, 1, 1))
+        self.lateral = nn.ModuleList(
+            ConvNorm(inputs, width, activation=None) for inputs in self.encoder.widths[1:]
+        )
+        self.smooth = ConvNorm(width, width, 3)
+        self.tower = nn.ModuleList(ConvNorm(width, width, 3, dilation=dilation) for dilation in dilations)
+        self.classes = nn.Conv2d(width, len(LANDMARKS), 3, padding=1)
+        self.boxes = nn.Conv2d(width, 4 * len(LANDMARKS), 3, padding=1)
+        self.courses = nn.Conv2d(width, 4 * len(COURSES), 1)
+        for head, bias in ((self.classes, PRIOR_LOGIT), (self.boxes, 0), (self.courses, PRIOR_LOGIT)):
+            nn.init.normal_(head.weight, std=0.01)
+            nn.init.constant_(head.get_parameter("bias"), bias)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        fine, middle, coarse = (
+            lateral(f) for lateral, f in zip(self.lateral, self.encoder(x)[1:], strict=True)
+        )
+        x = fine + doubled(self.smooth(middle + doubled(coarse, middle)), fine)
+        for layer in self.tower:
+            x = x + layer(x)
+        boxes = self.boxes(x).unflatten(1, (len(LANDMARKS), 4))
+        return self.classes(x), boxes, functional.pixel_shuffle(self.courses(x), STRIDE // COURSE_STRIDE)
+
+    def anchors(self, rows: int, cols: int) -> Tensor:
+        """The (rows, cols, 4) anchors of an output grid, as (centre row, centre col, height, width)."""
+        centres = torch.stack(torch.meshgrid(torch.arange(rows), torch.arange(cols), indexing="ij"), dim=-1)
+        return functional.pad(centres * STRIDE + (STRIDE - 1) / 2, (0, 2), value=self.config.anchor_px)
+
+
+def encode(boxes: Tensor, anchors: Tensor) -> Tensor:
+    """The offsets that turn (..., 4) `anchors` into `boxes`."""
+    return torch.cat(
+        [(boxes[..., :2] - anchors[..., :2]) / STRIDE, (boxes[..., 2:] / anchors[..., 2:]).log()], -1
+    )
+
+
+def decode(offsets: Tensor, anchors: Tensor) -> Tensor:
+    """The inverse of `encode`. Boxes are never clipped to the image, which would move their centres."""
+    sizes = offsets[..., 2:].clamp(-2, 2).exp() * anchors[..., 2:]
+    return torch.cat([offsets[..., :2] * STRIDE + anchors[..., :2], sizes], -1)

@@ -1,0 +1,132 @@
+"""Finds every tube and line."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from tubeseg.core.devices import UNKNOWN_TYPE
+from tubeseg.core.films import Radiograph
+from tubeseg.core.findings import Device, Findings, Landmark
+from tubeseg.core.geometry import Array, Frame
+from tubeseg.core.support.files import StrPath
+from tubeseg.detect._plugin import CATHETERS
+from tubeseg.detect.linking import devices_from_maps
+from tubeseg.detect.networks.scale_recurrent import CLASSES, ScaleRecurrentNetwork, SegmenterConfig
+from tubeseg.detect.preprocessing import segmenter_channels, working_image
+from tubeseg.detect.runner import OnnxRunner, Runner
+from tubeseg.detect.weights import shipped
+from tubeseg.detect.weights.storage import load_network
+
+ETT_ROWS = 40
+SAME_TIP_MM = 18
+
+
+class _Maps(NamedTuple):
+    likelihood: Array
+    types: Array
+    frame: Frame
+
+
+class CatheterSegmenter:
+    """Yi et al.'s scale-recurrent network, with device types and linking.
+
+    The shipped weights were trained on model-labelled centrelines on ChestX-ray14 (NIH Clinical
+    Center) and Kermany et al.'s pediatric films, and on synthetic catheters. Umbilical lines were
+    learnt from synthesis alone.
+
+    Parameters
+    ----------
+    network
+        A network, or the settings of an untrained one. Most users want `pretrained`.
+
+    Attributes
+    ----------
+    types
+        The device types that these weights tell apart.
+    """
+
+    name, needs, gives = CATHETERS.name, CATHETERS.needs, CATHETERS.gives
+
+    def __init__(self, network: ScaleRecurrentNetwork | SegmenterConfig, *, device: str = "cpu") -> None:
+        self.network = ScaleRecurrentNetwork(network) if isinstance(network, SegmenterConfig) else network
+        self.runner = Runner(self.network, device)
+        self.types = self.network.config.types or (UNKNOWN_TYPE,)
+
+    @classmethod
+    def pretrained(cls, weights: StrPath | None = None, *, device: str = "cpu") -> "CatheterSegmenter":
+        """Load the shipped weights, or a file from ``tubeseg train segmenter``. Nothing is downloaded."""
+        return cls(load_network(weights or shipped("segmenter"), "segmenter")[0], device=device)
+
+    def __call__(self, film: Radiograph) -> list[Device]:
+        """Return each tube and line, with its centreline from entry to tip in the film's own pixels."""
+        return self._devices(self._maps(film), film)
+
+    def likelihood_maps(self, film: Radiograph) -> list[Array]:
+        """For each scale, coarse first, the (3, rows, cols) chances of background, catheter and text."""
+        outputs, frame = self._logits(film)
+        maps = []
+        for logits in outputs:
+            back = frame.resize((logits.shape[1], logits.shape[2])).inverse(film.shape)
+            catheter, text = (back.apply(chance) for chance in logits[: len(CLASSES)].softmax(0)[1:].numpy())
+            inside = film.content.inverse(film.shape).apply(np.ones(film.content.shape, np.uint8), fill=0)
+            maps.append(np.stack([1 - (catheter + text) * inside, catheter * inside, text * inside]))
+        return maps
+
+    def run(self, film: Radiograph, findings: Findings) -> Findings:
+        """The ``catheters`` stage. It also says how far it agrees with an earlier stage's ETT."""
+        if findings.unfit:
+            return findings
+        maps, evidence = self._maps(film), {}
+        devices, tip = self._devices(maps, film), findings.landmarks.get("ett_tip")
+        if "ett" in self.types:
+            by_row = (maps.likelihood * maps.types[self.types.index("ett")]).max(axis=1)
+            evidence[f"ett.{self.name}"] = float(np.sort(by_row)[-ETT_ROWS:].mean())
+        for number, device in enumerate(devices):
+            if device.type == "ett" and tip:
+                gap_mm = np.hypot(*(np.subtract(device.tip, tip.point) * film.working_mm))
+                evidence[f"ett_tip.{self.name}"] = float(0.25 ** ((gap_mm / SAME_TIP_MM) ** 2))
+                devices[number] = _ending_at(device, tip) if gap_mm < SAME_TIP_MM else device
+        return replace(
+            findings.with_devices(devices).with_evidence(evidence), likelihood=(maps.likelihood, maps.frame)
+        )
+
+    def export_onnx(self, path: StrPath) -> None:
+        """Write the network, without its pre- and post-processing, as ONNX."""
+        self.runner.export_onnx(path, channels=5, outputs=[f"logits_{n}" for n in self.network.reductions])
+
+    def use_onnx(self, path: StrPath) -> None:
+        """From now on, run what `export_onnx` wrote with onnxruntime."""
+        self.runner = OnnxRunner(self.network, path)
+
+    def _logits(self, film: Radiograph) -> tuple[tuple[Tensor, ...], Frame]:
+        config = self.network.config
+        pixels, frame = working_image(film, config.side_px)
+        return self.runner([segmenter_channels(pixels, config.preprocessing, Frame.of(pixels.shape))])[
+            0
+        ], frame
+
+    def _maps(self, film: Radiograph) -> _Maps:
+        (*_, logits), frame = self._logits(film)
+        chances = [logits[: len(CLASSES)].softmax(0)[1], *logits[len(CLASSES) :].sigmoid()]
+        likelihood, *types = (cv2.resize(chance.numpy(), frame.shape[::-1]) for chance in chances)
+        return _Maps(likelihood, np.stack(types or [np.ones_like(likelihood)]), frame)
+
+    def _devices(self, maps: _Maps, film: Radiograph) -> list[Device]:
+        limit = np.array(film.shape) - 1
+        return [
+            replace(
+                device,
+                centerline=np.clip(maps.frame.to_source(device.centerline), 0, limit),
+                found_by=self.name,
+            )
+            for device in devices_from_maps(maps.likelihood, maps.types, self.types)
+        ]
+
+
+def _ending_at(tube: Device, tip: Landmark) -> Device:
+    """The detector places a tip better than the end of a thinned mask does."""
+    above = tube.centerline[:-1][tube.centerline[:-1, 0] < tip.row]
+    return replace(tube, centerline=np.vstack([above, tip.point])) if len(above) else tube

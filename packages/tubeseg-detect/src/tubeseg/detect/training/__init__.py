@@ -1,0 +1,1 @@
+"""Fitting the networks. One loop serves every task."""

@@ -1,0 +1,90 @@
+"""From the anchors of several looks at a film to one position per landmark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from tubeseg.core.geometry import Array, Frame
+from tubeseg.detect.networks.retinanet import COURSE_STRIDE, COURSES, LANDMARKS, RetinaNet, decode
+
+VOTERS = 24
+AGREEMENT_PX = 10.0
+
+
+class Vote(NamedTuple):
+    """A landmark in the working image: its box, its mean score over the looks, and how far their votes scatter."""
+
+    centre: Array
+    size: Array
+    score: float
+    scatter_px: float
+
+
+@dataclass(frozen=True)
+class Look:
+    """The network's answer on one `frame` over the working image."""
+
+    frame: Frame
+    scores: Array
+    centres: Array
+    sizes: Array
+    courses: Array
+
+    @classmethod
+    def of(cls, network: RetinaNet, frame: Frame, outputs: Sequence[Tensor]) -> "Look":
+        """Keep each landmark's best anchors."""
+        logits, offsets, courses = outputs
+        best, cells = logits.flatten(1).topk(min(VOTERS, logits[0].numel()))
+        offsets = offsets.flatten(2).transpose(1, 2).take_along_dim(cells[..., None], 1)
+        boxes = decode(offsets, network.anchors(*logits.shape[1:]).flatten(0, 1)[cells]).numpy()
+        zoom = np.hypot(*frame.matrix[:2, :2])
+        return cls(
+            frame,
+            best.sigmoid().numpy(),
+            frame.to_source(boxes[..., :2]),
+            boxes[..., 2:] / zoom,
+            courses.sigmoid().numpy(),
+        )
+
+    def sees(self, point: Array) -> bool:
+        """Whether `point` is in view."""
+        at = self.frame.to_frame(point)
+        return bool(((at >= -8) & (at < np.array(self.frame.shape) + 8)).all())
+
+    def course_above(self, point: Array, kind: str) -> float:
+        """The mean likelihood of a tube of `kind` over the 40 pixels above `point`, in a widening cone."""
+        row, col = (self.frame.to_frame(point) / COURSE_STRIDE).astype(int)
+        course = self.courses[COURSES.index(kind)]
+        rows = [(row - up, 2 + up // 2) for up in range(1, 11) if 0 <= row - up < len(course)]
+        return float(
+            np.mean([course[r, max(col - w, 0) : max(col + w + 1, 0)].max(initial=0) for r, w in rows] or [0])
+        )
+
+
+def vote(looks: Sequence[Look], landmark: str) -> Vote:
+    """The score-weighted mean of the densest cluster of boxes."""
+    index = LANDMARKS.index(landmark)
+    scores, centres, sizes = (
+        np.concatenate([getattr(look, field)[index] for look in looks])
+        for field in ("scores", "centres", "sizes")
+    )
+    weights = scores.astype(float) ** 2 + 1e-30
+
+    def nearness(points: Array, to: Array) -> Array:
+        return np.exp(-((points - to) ** 2).sum(-1) / (2 * AGREEMENT_PX**2))
+
+    centre = centres[(nearness(centres[:, None], centres) @ weights).argmax()]
+    for _ in range(2):
+        centre = np.average(centres, axis=0, weights=weights * nearness(centres, centre))
+    agreed = [
+        (look.scores[index] * nearness(look.centres[index], centre) ** 0.25).max()
+        for look in looks
+        if look.sees(centre)
+    ]
+    scatter = np.average(np.minimum(np.abs(centres[:, 0] - centre[0]), 4 * AGREEMENT_PX), weights=weights)
+    return Vote(
+        centre, np.average(sizes, axis=0, weights=weights), float(np.mean(agreed or [0])), float(scatter)
+    )

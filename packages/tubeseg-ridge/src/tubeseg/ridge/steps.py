@@ -1,0 +1,104 @@
+"""CarinaNet's five steps (doi:10.1186/s13054-023-04320-0), in millimetres, with the paper's defaults.
+
+Images are (rows, cols) arrays on square pixels of `pixel_mm`. Points are (row, col) in those pixels.
+"""
+
+import cv2
+import numpy as np
+from sklearn.cluster import DBSCAN
+
+from tubeseg.core.films import Radiograph
+from tubeseg.core.geometry import Array, Frame, Point
+
+PAPER_PIXEL_MM = 0.2
+LONGEST_MM = 300
+
+
+def region(
+    film: Radiograph, tip: Point, *, width_mm: float = 60, below_mm: float = 10, pixel_mm: float = 0.5
+) -> tuple[Array, Frame]:
+    """Step 1: the strip from just below `tip` to the top of the film's content, and its frame."""
+    mm = film.working_mm
+    top = max(film.content.to_source((0, 0))[0], tip[0] - LONGEST_MM / mm[0])
+    rows = max(2, round(((tip[0] - top) * mm[0] + below_mm) / pixel_mm))
+    cols = 2 * round(width_mm / pixel_mm / 2) + 1
+    zoom = mm / pixel_mm
+    frame = Frame(np.diag([*zoom, 1.0]), film.shape).crop(
+        top * zoom[0], tip[1] * zoom[1] - cols // 2, (rows, cols)
+    )
+    return frame.apply(film.pixels), frame
+
+
+def ridge_strength(
+    image: Array, *, pixel_mm: float, sigma_mm: float = 0.6, edge_penalty: float = 0.0
+) -> Array:
+    """Step 2: the size of the Hessian's most negative eigenvalue, which is large on bright lines.
+
+    It is also large on the bright side of an edge, such as a film's border. A line's crest has no
+    slope, so `edge_penalty` times the slope is taken off.
+    """
+    sigma = sigma_mm / pixel_mm
+    smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+    down, across = np.gradient(smooth)
+    vertical, horizontal = (cv2.Sobel(smooth, -1, *order, ksize=1) for order in ((0, 2), (2, 0)))
+    lowest = (vertical + horizontal) / 2 - np.hypot((vertical - horizontal) / 2, np.gradient(down, axis=1))
+    return np.maximum(-lowest * sigma**2 - edge_penalty * sigma * np.hypot(down, across), 0)
+
+
+def keep_verticals(ridges: Array, *, pixel_mm: float, length_mm: float = 3.0, centred: bool = False) -> Array:
+    """Step 3a: suppress what is not near vertical.
+
+    The paper's rows of (1, 0, −1) are zero on a ridge's crest, and so split it in two. `centred`
+    uses (−1, 2, −1), a millimetre and a half apart, which peaks there.
+    """
+    along = np.ones(max(1, round(length_mm / pixel_mm)) | 1, np.float32)
+    across = np.zeros(2 * max(1, round((1.5 if centred else PAPER_PIXEL_MM) / pixel_mm)) + 1, np.float32)
+    across[[0, len(across) // 2, -1]] = (-0.5, 1, -0.5) if centred else (1, 0, -1)
+    filtered = cv2.sepFilter2D(ridges.astype(np.float32), -1, across, along / len(along))
+    return np.maximum(filtered, 0) if centred else np.abs(filtered)
+
+
+def clean(edges: Array, *, pixel_mm: float, area_mm2: float = 40.0, keep: float = 0.1) -> Array:
+    """Step 3b: a grey-level area opening, then the brightest `keep` of the pixels as a boolean mask.
+
+    An opening commutes with thresholding, so this finds by bisection the lowest threshold at which
+    the regions of `area_mm2` or more cover no more than `keep`.
+    """
+    low, high, mask = 0.0, float(np.quantile(edges, 1 - keep)), None
+    for level in range(7):
+        threshold = (low + high) / 2 if level else high
+        _, regions, stats, _ = cv2.connectedComponentsWithStats((edges > threshold).view(np.uint8))
+        large = stats[:, cv2.CC_STAT_AREA] * pixel_mm**2 >= area_mm2
+        large[0] = False
+        if mask is None or stats[large, cv2.CC_STAT_AREA].sum() <= keep * edges.size:
+            high, mask = threshold, large[regions]
+        else:
+            low = threshold
+    return np.asarray(mask)
+
+
+def cluster(mask: Array, *, pixel_mm: float, radius_mm: float = 1.0) -> list[Array]:
+    """Step 4: DBSCAN's clusters of the mask's pixels, without its noise.
+
+    The paper asks for 10 points within the radius at 0.2 mm a pixel. This asks for the same area.
+    """
+    points = np.argwhere(mask)
+    if not len(points):
+        return []
+    fewest = max(3, round(10 * (PAPER_PIXEL_MM / pixel_mm) ** 2))
+    labels = DBSCAN(eps=max(radius_mm / pixel_mm, 1.5), min_samples=fewest).fit_predict(points)
+    return [points[labels == label] for label in range(labels.max() + 1)]
+
+
+def thin(clusters: list[Array], tip: Point, *, pixel_mm: float, step_mm: float = 2.0) -> Array:
+    """Step 5: climb the cluster nearest `tip`, from centroid to centroid. Returns (n, 2) points, tip first."""
+    if not clusters:
+        return np.zeros((0, 2))
+    points = min(clusters, key=lambda some: np.hypot(*(some - tip).T).min())
+    path = [points[np.hypot(*(points - tip).T).argmin()].astype(float)]
+    while True:
+        points = points[points[:, 0] < path[-1][0]]
+        near = points[np.hypot(*(points - path[-1]).T) <= step_mm / pixel_mm]
+        if not len(near):
+            return np.array(path)
+        path.append(near.mean(axis=0))

@@ -1,0 +1,119 @@
+"""``tubeseg synth``."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tubeseg.core.cli.options import EXISTING, FILE, FOLDER, spacing_options
+from tubeseg.core.cli.terminal import progress_bar
+from tubeseg.core.geometry import Spacing
+from tubeseg.core.plugins import installed
+from tubeseg.core.support.errors import UsageError
+from tubeseg.core.support.files import write_json
+
+MARKER = "tubeseg-synth.json"
+OUTPUTS = ("images", "masks", "recipes", "labels.jsonl", "coco.json", "contact-sheet.png")
+
+
+@click.command()
+@click.argument("backgrounds", nargs=-1, type=EXISTING)
+@click.option("--out", type=FOLDER, default="tubeseg-synthetic")
+@click.option("--count", type=click.IntRange(1), default=100)
+@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option(
+    "--device",
+    "devices",
+    multiple=True,
+    metavar="NAME",
+    help="Draw these on every film. [default: at random]",
+)
+@click.option(
+    "--labels", type=FILE, help="Take backgrounds from a label file, with their carinas and real devices."
+)
+@click.option("--split", help="Use only this split of --labels.")
+@click.option("--preset", type=click.Choice(["default", "paper"]), default="default")
+@click.option("--format", "label_format", type=click.Choice(["tubeseg", "coco"]), default="tubeseg")
+@click.option(
+    "--size",
+    type=click.IntRange(32, 10_000),
+    help="Side in pixels. [default: the background's; 512 for phantoms]",
+)
+@click.option("--infant/--adult", default=None, help="[default: by the film's size or the patient's age]")
+@click.option(
+    "--distractors/--no-distractors", default=True, help="ECG leads, tubing, sternal wires and text."
+)
+@spacing_options
+def synth(
+    backgrounds: tuple[Path, ...],
+    out: Path,
+    labels: Path | None,
+    split: str | None,
+    spacing: Spacing | None,
+    spacing_table: Path | None,
+    label_format: str,
+    **options: Any,
+) -> None:
+    """Draw labelled catheters on BACKGROUNDS (films or folders of them), or on phantoms.
+
+    BACKGROUNDS are taken to hold no catheter of their own.
+    """
+    from tubeseg.core.films import find_films
+    from tubeseg.core.labels import Label, read_labels
+    from tubeseg.core.labels.reading import select_split
+    from tubeseg.core.labels.tables import read_spacing_table
+    from tubeseg.synth import Synthesizer, SyntheticDataset
+    from tubeseg.synth.export import write_dataset
+
+    for name in options["devices"]:
+        installed().get("device_types", name)
+    paths = find_films(backgrounds).paths
+    if backgrounds and not paths:
+        raise UsageError("no film was found among the backgrounds")
+    spacings = read_spacing_table(spacing_table, paths) if spacing_table and paths else {}
+    sources = [
+        Label(image=path, spacing=spacings.get(path, spacing), airway_tube="none", devices=())
+        for path in paths
+    ]
+    if labels:
+        usable = select_split(read_labels(labels, spacing_table=spacing_table), split)
+        usable = [
+            label
+            for label in usable
+            if label.devices is not None and not {*label.taken_types} & {*options["devices"]}
+        ]
+        if not usable:
+            raise UsageError(f"{labels} has no fully traced film with room for these devices")
+        sources += usable
+
+    _claim(
+        out,
+        {"format": 1, "backgrounds": [label.image for label in sources], "labels": label_format, **options},
+    )
+    dataset = SyntheticDataset(
+        count=options["count"],
+        backgrounds=sources,
+        seed=options["seed"],
+        size_px=options["size"],
+        devices=options["devices"] or None,
+        synthesizer=Synthesizer(
+            options["preset"], distractors=options["distractors"], infant=options["infant"]
+        ),
+    )
+    with progress_bar("Drawing", len(dataset)) as update:
+        write_dataset(dataset, out, coco=label_format == "coco", progress=update)
+    click.echo(f"Wrote {len(dataset)} synthetic films to {out}. See contact-sheet.png there.")
+
+
+def _claim(out: Path, settings: dict[str, Any]) -> None:
+    """Refuse to write over anything but an identical run."""
+    marker = out / MARKER
+    is_rerun = marker.exists() and marker.read_text(encoding="utf-8").strip() == json.dumps(
+        settings, indent=1, sort_keys=True
+    )
+    if not is_rerun and (taken := [name for name in OUTPUTS if (out / name).exists()]):
+        raise UsageError(
+            f"{out / taken[0]} exists, and is not from a run with these settings: choose another --out"
+        )
+    write_json(marker, dict(sorted(settings.items())))
