@@ -18,9 +18,7 @@ def _landmarks(options: StageOptions) -> Stage:
     from tubeseg.detect.detector import LandmarkDetector
 
     _limit_threads(options)
-    return LandmarkDetector.pretrained(
-        options.weights, device=options.device, calibration=options.calibration
-    )
+    return LandmarkDetector.pretrained(options.weights, device=options.device, calibration=options.calibration)
 
 
 def _catheters(options: StageOptions) -> Stage:

@@ -20,9 +20,7 @@ SETTINGS = ("steps", "batch_size", "learning_rate", "crop_px", "seed", "synthesi
 
 training_options = together(
     click.argument("labels", type=FILE),
-    click.option(
-        "--out", type=FOLDER, required=True, help="For the weights and the checkpoint. Run again to resume."
-    ),
+    click.option("--out", type=FOLDER, required=True, help="For the weights and the checkpoint. Run again to resume."),
     click.option(
         "--init",
         metavar="shipped|imagenet|random|FILE",
@@ -30,17 +28,11 @@ training_options = together(
     ),
     click.option("--steps", type=int, help=f"[default: {Settings.steps}]"),
     click.option("--batch-size", type=int, help=f"[default: {Settings.batch_size}]"),
-    click.option(
-        "--learning-rate", type=float, help=f"[default: {Settings.learning_rate}; a third to fine-tune]"
-    ),
+    click.option("--learning-rate", type=float, help=f"[default: {Settings.learning_rate}; a third to fine-tune]"),
     click.option("--crop", "crop_px", type=int, help=f"Crop side in pixels. [default: {Settings.crop_px}]"),
     click.option("--seed", type=click.IntRange(0), default=0),
-    click.option(
-        "--synthesizer", metavar="NAME|none", help="[default: default, if tubeseg-synth is installed]"
-    ),
-    click.option(
-        "--synthetic-only", "real_devices", flag_value=False, default=True, help="Use no real device."
-    ),
+    click.option("--synthesizer", metavar="NAME|none", help="[default: default, if tubeseg-synth is installed]"),
+    click.option("--synthetic-only", "real_devices", flag_value=False, default=True, help="Use no real device."),
     click.option("--workers", type=click.IntRange(0), default=0, help="Processes that prepare examples."),
     torch_device_option,
     label_options,
@@ -67,9 +59,7 @@ def _run(
     init = options["init"] or ("shipped" if is_shipped else "imagenet")
     is_new = init in ("imagenet", "random")
     if not (is_new or is_shipped):
-        raise UsageError(
-            "a weights file brings its own network: choose one only with --init imagenet or random"
-        )
+        raise UsageError("a weights file brings its own network: choose one only with --init imagenet or random")
     base = Settings.paper(max(1, sum(label.devices == () for label in fitting))) if paper else Settings()
     chosen = {name: options[name] for name in SETTINGS if options[name] is not None}
     chosen["real_devices"] = base.real_devices and options["real_devices"]
@@ -86,9 +76,7 @@ def _run(
             update(step, f"loss {mean_loss:.3f}")
 
         running = {"device": options["torch_device"], "workers": options["workers"], "progress": report}
-        weights = runs.train(
-            kind, fitting, options["out"], settings=settings, config=config, init=init, **running
-        )
+        weights = runs.train(kind, fitting, options["out"], settings=settings, config=config, init=init, **running)
     click.echo(f"Wrote {weights}")
     return weights
 
@@ -105,18 +93,12 @@ def detector(labels: Path, backbone: str, **options: Any) -> None:
 
     from tubeseg.detect.training.calibrate import calibrate_weights
 
-    click.echo(
-        calibrate_weights(
-            weights, [label for label in films if label.split == "val"], options["torch_device"]
-        )
-    )
+    click.echo(calibrate_weights(weights, [label for label in films if label.split == "val"], options["torch_device"]))
 
 
 @train.command()
 @training_options
-@click.option(
-    "--preset", type=click.Choice(["light", "paper"]), default="light", help="Network and training recipe."
-)
+@click.option("--preset", type=click.Choice(["light", "paper"]), default="light", help="Network and training recipe.")
 @click.option("--recurrence/--no-recurrence", default=True, help="Three scales with a ConvLSTM, or one.")
 @click.option(
     "--preprocessing",

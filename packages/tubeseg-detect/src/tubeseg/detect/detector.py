@@ -87,9 +87,7 @@ class LandmarkDetector:
     def __call__(self, films: Radiograph) -> dict[str, Landmark]: ...
     @overload
     def __call__(self, films: Sequence[Radiograph]) -> list[dict[str, Landmark]]: ...
-    def __call__(
-        self, films: Radiograph | Sequence[Radiograph]
-    ) -> dict[str, Landmark] | list[dict[str, Landmark]]:
+    def __call__(self, films: Radiograph | Sequence[Radiograph]) -> dict[str, Landmark] | list[dict[str, Landmark]]:
         """Return ``ett_tip`` and ``carina`` in the film's own pixels, for one film or each of several.
 
         A landmark that was not found has no key, and an unfit film has neither.
@@ -117,30 +115,28 @@ class LandmarkDetector:
         """From now on, run what `export_onnx` wrote with onnxruntime."""
         self.runner = OnnxRunner(self.network, path)
 
-    def _examine(self, films: Sequence[Radiograph]) -> list[Findings]:
-        working = [working_image(film, self.network.config.side_px) for film in films]
-        images = [pixels for pixels, _ in working]
+    def looks(self, images: Sequence[Array]) -> list[list[Look]]:
+        """The network's raw answers on each working image: the whole of it, then the airway."""
         overviews = self._look([(pixels, Frame.of(pixels.shape)) for pixels in images])
         frames = [
-            (pixels, frame)
-            for pixels, look in zip(images, overviews, strict=True)
-            for frame in _close_frames(look)
+            (pixels, frame) for pixels, look in zip(images, overviews, strict=True) for frame in _close_frames(look)
         ]
-        close, results = iter(self._look(frames)), []
-        for film, (pixels, frame), overview in zip(films, working, overviews, strict=True):
-            looks, view = (
-                [overview, *(next(close) for _ in CLOSE_LOOKS)],
-                self.view_check(pixels, film.content.shape),
-            )
+        close = iter(self._look(frames))
+        return [[overview, *(next(close) for _ in CLOSE_LOOKS)] for overview in overviews]
+
+    def _examine(self, films: Sequence[Radiograph]) -> list[Findings]:
+        working, results = [working_image(film, self.network.config.side_px) for film in films], []
+        for film, (pixels, frame), looks in zip(
+            films, working, self.looks([pixels for pixels, _ in working]), strict=True
+        ):
+            view = self.view_check(pixels, film.content.shape)
             found = Findings(unfit=view.unfit) if view.unfit else self._conclude(looks, frame, film)
             results.append(found.with_evidence({f"child.{self.name}": view.child}))
         return results
 
     def _look(self, views: Sequence[tuple[Array, Frame]]) -> list[Look]:
         outputs = self.runner([filter_channels(frame.apply(pixels, fill=0)) for pixels, frame in views])
-        return [
-            Look.of(self.network, frame, output) for (_, frame), output in zip(views, outputs, strict=True)
-        ]
+        return [Look.of(self.network, frame, output) for (_, frame), output in zip(views, outputs, strict=True)]
 
     def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph) -> Findings:
         votes = {name: vote(looks, name) for name in FOUND_FROM}
@@ -151,11 +147,7 @@ class LandmarkDetector:
         presence = (tip.score + course) / 2
         scores = {"ett_tip": presence, "carina": votes["carina"].score}
         return Findings(
-            landmarks={
-                name: _landmark(votes[name], frame, film)
-                for name in votes
-                if scores[name] >= FOUND_FROM[name]
-            },
+            landmarks={name: _landmark(votes[name], frame, film) for name in votes if scores[name] >= FOUND_FROM[name]},
             evidence={f"ett.{self.name}": presence, f"ett_course.{self.name}": course},
         )
 
@@ -175,6 +167,4 @@ def _close_frames(overview: Look) -> list[Frame]:
 def _landmark(found: Vote, frame: Frame, film: Radiograph) -> Landmark:
     row, col = np.clip(frame.to_source(found.centre), 0, np.array(film.shape) - 1).tolist()
     box = frame.to_source([found.centre - found.size / 2, found.centre + found.size / 2])
-    return Landmark(
-        row, col, found.score * float(np.exp(-found.scatter_px / SCATTER_PX)), tuple(box.ravel().tolist())
-    )
+    return Landmark(row, col, found.score * float(np.exp(-found.scatter_px / SCATTER_PX)), tuple(box.ravel().tolist()))

@@ -78,6 +78,4 @@ def segmenter_channels(pixels: Array, preprocessing: str, on_film: Frame) -> Arr
         np.arange(pixels.shape[1], dtype=np.float32),
     )
     to_unit = on_film.resize((2, 2)).matrix[:2].tolist()
-    return np.dstack(
-        [image, *(down * rows + (across * cols + (shift - 0.5)) for down, across, shift in to_unit)]
-    )
+    return np.dstack([image, *(down * rows + (across * cols + (shift - 0.5)) for down, across, shift in to_unit)])

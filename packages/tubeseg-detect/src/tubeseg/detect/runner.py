@@ -52,9 +52,7 @@ class Runner:
     def export_onnx(self, path: StrPath, *, channels: int, outputs: Sequence[str]) -> None:
         """Write the network for any batch size and any sides that are multiples of 32."""
         if importlib.util.find_spec("onnxscript") is None:
-            raise UsageError(
-                "ONNX export needs the packages onnx and onnxscript: install tubeseg's onnx extra"
-            )
+            raise UsageError("ONNX export needs the packages onnx and onnxscript: install tubeseg's onnx extra")
         example = torch.zeros(2, channels, 8 * GRID_PX, 10 * GRID_PX, device=self.device)
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -63,7 +61,7 @@ class Runner:
                 (example,),
                 input_names=["image"],
                 output_names=list(outputs),
-                dynamic_shapes=({axis: torch.export.Dim.DYNAMIC for axis in (0, 2, 3)},),
+                dynamic_shapes=(dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC),),
                 dynamo=True,
                 verbose=False,
             )
@@ -88,7 +86,4 @@ class OnnxRunner(Runner):
         self.session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
     def forward(self, batch: Array) -> list[Tensor]:
-        return [
-            torch.from_numpy(output)
-            for output in self.session.run(None, {"image": np.ascontiguousarray(batch)})
-        ]
+        return [torch.from_numpy(output) for output in self.session.run(None, {"image": np.ascontiguousarray(batch)})]

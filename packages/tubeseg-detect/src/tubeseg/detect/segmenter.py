@@ -77,8 +77,6 @@ class CatheterSegmenter:
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
         """The ``catheters`` stage. It also says how far it agrees with an earlier stage's ETT."""
-        if findings.unfit:
-            return findings
         maps, evidence = self._maps(film), {}
         devices, tip = self._devices(maps, film), findings.landmarks.get("ett_tip")
         if "ett" in self.types:
@@ -89,9 +87,7 @@ class CatheterSegmenter:
                 gap_mm = np.hypot(*(np.subtract(device.tip, tip.point) * film.working_mm))
                 evidence[f"ett_tip.{self.name}"] = float(0.25 ** ((gap_mm / SAME_TIP_MM) ** 2))
                 devices[number] = _ending_at(device, tip) if gap_mm < SAME_TIP_MM else device
-        return replace(
-            findings.with_devices(devices).with_evidence(evidence), likelihood=(maps.likelihood, maps.frame)
-        )
+        return replace(findings.with_devices(devices).with_evidence(evidence), likelihood=(maps.likelihood, maps.frame))
 
     def export_onnx(self, path: StrPath) -> None:
         """Write the network, without its pre- and post-processing, as ONNX."""
@@ -104,9 +100,7 @@ class CatheterSegmenter:
     def _logits(self, film: Radiograph) -> tuple[tuple[Tensor, ...], Frame]:
         config = self.network.config
         pixels, frame = working_image(film, config.side_px)
-        return self.runner([segmenter_channels(pixels, config.preprocessing, Frame.of(pixels.shape))])[
-            0
-        ], frame
+        return self.runner([segmenter_channels(pixels, config.preprocessing, Frame.of(pixels.shape))])[0], frame
 
     def _maps(self, film: Radiograph) -> _Maps:
         (*_, logits), frame = self._logits(film)

@@ -32,9 +32,7 @@ class View(NamedTuple):
 
 def thumbnail_channels(pixels: Array) -> Array:
     """What the view network sees of a film."""
-    return filter_channels(
-        stretch(cv2.resize(pixels, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA))
-    )
+    return filter_channels(stretch(cv2.resize(pixels, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA)))
 
 
 class ViewCheck:

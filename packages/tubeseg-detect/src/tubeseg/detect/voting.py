@@ -59,17 +59,14 @@ class Look:
         row, col = (self.frame.to_frame(point) / COURSE_STRIDE).astype(int)
         course = self.courses[COURSES.index(kind)]
         rows = [(row - up, 2 + up // 2) for up in range(1, 11) if 0 <= row - up < len(course)]
-        return float(
-            np.mean([course[r, max(col - w, 0) : max(col + w + 1, 0)].max(initial=0) for r, w in rows] or [0])
-        )
+        return float(np.mean([course[r, max(col - w, 0) : max(col + w + 1, 0)].max(initial=0) for r, w in rows] or [0]))
 
 
 def vote(looks: Sequence[Look], landmark: str) -> Vote:
     """The score-weighted mean of the densest cluster of boxes."""
     index = LANDMARKS.index(landmark)
     scores, centres, sizes = (
-        np.concatenate([getattr(look, field)[index] for look in looks])
-        for field in ("scores", "centres", "sizes")
+        np.concatenate([getattr(look, field)[index] for look in looks]) for field in ("scores", "centres", "sizes")
     )
     weights = scores.astype(float) ** 2 + 1e-30
 
@@ -85,6 +82,4 @@ def vote(looks: Sequence[Look], landmark: str) -> Vote:
         if look.sees(centre)
     ]
     scatter = np.average(np.minimum(np.abs(centres[:, 0] - centre[0]), 4 * AGREEMENT_PX), weights=weights)
-    return Vote(
-        centre, np.average(sizes, axis=0, weights=weights), float(np.mean(agreed or [0])), float(scatter)
-    )
+    return Vote(centre, np.average(sizes, axis=0, weights=weights), float(np.mean(agreed or [0])), float(scatter))

@@ -6,8 +6,8 @@ from tubeseg.core.geometry import Array, Point
 
 STEP_MM = 7.0
 STEEPEST = 0.65  # columns per row
-TIP_SLACK_MM = 3.0
-BEND_COST = 0.35
+TIP_SLACK_MM = 2.0
+BEND_COST = 0.7
 LEAN_COST = 0.6
 TOLL = 0.45
 
@@ -37,7 +37,7 @@ def climb(support: Array, tip: Point, *, pixel_mm: float) -> tuple[Array, Array]
             first = reach + round(shift * row / step)
             gains[:, index] += rising[:, row, first : first + cols] / step
 
-    bend = (BEND_COST * (shifts[:, None] - shifts) ** 2 * (14 / step) ** 2).astype(np.float32)
+    bend = (BEND_COST * (shifts[:, None] - shifts) ** 2).astype(np.float32)
     lean = (LEAN_COST * (shifts / step) ** 2 + TOLL)[:, None]
     origins = np.arange(cols) - shifts[:, None]
     on_strip, origins = (origins >= 0) & (origins < cols), origins.clip(0, cols - 1)

@@ -1,4 +1,4 @@
-"""CarinaNet's five steps (doi:10.1186/s13054-023-04320-0), in millimetres, with the paper's defaults.
+"""CarinaNet's five steps (Oliver et al., Critical Care 2023), in millimetres, with the paper's defaults.
 
 Images are (rows, cols) arrays on square pixels of `pixel_mm`. Points are (row, col) in those pixels.
 """
@@ -9,6 +9,8 @@ from sklearn.cluster import DBSCAN
 
 from tubeseg.core.films import Radiograph
 from tubeseg.core.geometry import Array, Frame, Point
+
+__all__ = ["clean", "cluster", "keep_verticals", "region", "ridge_strength", "thin"]
 
 PAPER_PIXEL_MM = 0.2
 LONGEST_MM = 300
@@ -23,26 +25,25 @@ def region(
     rows = max(2, round(((tip[0] - top) * mm[0] + below_mm) / pixel_mm))
     cols = 2 * round(width_mm / pixel_mm / 2) + 1
     zoom = mm / pixel_mm
-    frame = Frame(np.diag([*zoom, 1.0]), film.shape).crop(
-        top * zoom[0], tip[1] * zoom[1] - cols // 2, (rows, cols)
-    )
+    frame = Frame(np.diag([*zoom, 1.0]), film.shape).crop(top * zoom[0], tip[1] * zoom[1] - cols // 2, (rows, cols))
     return frame.apply(film.pixels), frame
 
 
-def ridge_strength(
-    image: Array, *, pixel_mm: float, sigma_mm: float = 0.6, edge_penalty: float = 0.0
-) -> Array:
+def ridge_strength(image: Array, *, pixel_mm: float, sigma_mm: float = 0.6, lines_only: bool = False) -> Array:
     """Step 2: the size of the Hessian's most negative eigenvalue, which is large on bright lines.
 
-    It is also large on the bright side of an edge, such as a film's border. A line's crest has no
-    slope, so `edge_penalty` times the slope is taken off.
+    It is also large on the bright side of an edge, such as a film's border. `lines_only` caps it
+    at how far a pixel rises above both of its sides, which on an edge is nothing.
     """
     sigma = sigma_mm / pixel_mm
     smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
-    down, across = np.gradient(smooth)
     vertical, horizontal = (cv2.Sobel(smooth, -1, *order, ksize=1) for order in ((0, 2), (2, 0)))
-    lowest = (vertical + horizontal) / 2 - np.hypot((vertical - horizontal) / 2, np.gradient(down, axis=1))
-    return np.maximum(-lowest * sigma**2 - edge_penalty * sigma * np.hypot(down, across), 0)
+    mixed = cv2.Sobel(smooth, -1, 1, 1, ksize=1, scale=0.25)
+    strength = np.maximum(np.hypot((vertical - horizontal) / 2, mixed) - (vertical + horizontal) / 2, 0) * sigma**2
+    if not lines_only:
+        return strength
+    across = np.ones((1, round(8 * sigma) | 1), np.uint8)
+    return np.minimum(strength, cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, across))
 
 
 def keep_verticals(ridges: Array, *, pixel_mm: float, length_mm: float = 3.0, centred: bool = False) -> Array:

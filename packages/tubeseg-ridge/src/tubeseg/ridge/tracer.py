@@ -15,8 +15,8 @@ from tubeseg.ridge._plugin import RIDGE
 from tubeseg.ridge.climb import climb
 
 PIXEL_MM = 0.5
-STRONGEST = 3.0
-EVEN_ODDS = 1.2
+STRONGEST = 1.8
+EVEN_ODDS = 1.1
 FEWEST_STEPS = 3
 
 
@@ -57,20 +57,18 @@ def _paper(image: Array, tip: Point) -> tuple[Array, float]:
 
 
 def _mended(image: Array, tip: Point) -> tuple[Array, float]:
-    ridges = steps.ridge_strength(image, pixel_mm=PIXEL_MM, edge_penalty=0.3)
+    ridges = steps.ridge_strength(image, pixel_mm=PIXEL_MM, lines_only=True)
     edges = steps.keep_verticals(ridges, pixel_mm=PIXEL_MM, length_mm=4, centred=True)
     # In units of the texture nearby, so that the brightest tenth of an empty strip still counts for little.
     edges /= 3 * cv2.blur(edges, (61, 41)) + 0.5 * edges.mean() + 1e-5
     clustered = np.zeros(edges.shape, bool)
-    for points in steps.cluster(
-        steps.clean(edges, pixel_mm=PIXEL_MM, area_mm2=10, keep=0.04), pixel_mm=PIXEL_MM
-    ):
+    for points in steps.cluster(steps.clean(edges, pixel_mm=PIXEL_MM, area_mm2=10, keep=0.04), pixel_mm=PIXEL_MM):
         clustered[tuple(points.T)] = True
     path, gathered = climb(np.minimum(edges, STRONGEST) * np.where(clustered, 1, 0.7), tip, pixel_mm=PIXEL_MM)
     if len(gathered) < FEWEST_STEPS:
         return path, 0.0
     strength = float(np.sqrt(gathered.mean() * gathered[:6].mean()))  # a tube that ends here shows near here
-    return path, strength**4 / (strength**4 + EVEN_ODDS**4)
+    return path, strength**8 / (strength**8 + EVEN_ODDS**8)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,9 @@ def estimate_anatomy(film: Radiograph, carina: Point | None, *, infant: bool | N
     typical = 1.0 if age is None else float(np.interp(age, [0, 1, 5, 16], [0.32, 0.45, 0.62, 1]))
     spacing = film.spacing or Spacing.of(typical * TYPICAL_WIDTH_MM / film.shape[1], "guessed")
     extent = float(np.sqrt(np.prod(film.shape * spacing.mm))) / TYPICAL_WIDTH_MM
-    size = min(extent, 0.6) if infant else 1.0 if extent > 0.8 or infant is False else extent
+    size = 1.0 if extent > 0.8 or infant is False else extent
+    if infant or size < 0.7:  # an infant's film is as long as it likes, and wider than its chest
+        size = min(0.75 * film.shape[1] * spacing.col_mm / TYPICAL_WIDTH_MM, 0.6)
     if carina is None:
         return Anatomy(Point(*np.multiply(CARINA_PRIOR, film.shape).tolist()), spacing, size)
     carina = Point(float(carina[0]), float(carina[1]))
@@ -38,9 +40,7 @@ def _trachea_slope(pixels: Array, carina: Point, mm: Array) -> float:
     """The lean of the darkest column of air that rises from the carina."""
     slopes = np.linspace(-0.4, 0.4, 33)
     up, across = np.linspace(20, 105, 40)[:, None], np.array([-14, -11, -4, 0, 4, 11, 14])
-    levels = _at(
-        pixels, carina.row - up / mm[0], carina.col + (slopes[:, None, None] * up + across) / mm[1]
-    ).mean(1)
+    levels = _at(pixels, carina.row - up / mm[0], carina.col + (slopes[:, None, None] * up + across) / mm[1]).mean(1)
     darkness = np.minimum(levels[:, :2].mean(1), levels[:, 5:].mean(1)) - levels[:, 2:5].mean(1)
     return float(slopes[np.argmax(darkness - 0.12 * slopes**2)])
 
@@ -58,15 +58,11 @@ class Appearance:
     @classmethod
     def of(cls, pixels: Array, spacing: Spacing) -> "Appearance":
         """Measure the middle of a film."""
-        rows, cols = np.meshgrid(
-            *(np.linspace(0.15, 0.85, 40) * side for side in pixels.shape), indexing="ij"
-        )
+        rows, cols = np.meshgrid(*(np.linspace(0.15, 0.85, 40) * side for side in pixels.shape), indexing="ij")
         levels = _at(pixels, rows, cols)
 
         def curvature(lag: int) -> float:
-            return float(
-                np.abs(_at(pixels, rows, cols - lag) + _at(pixels, rows, cols + lag) - 2 * levels).mean()
-            )
+            return float(np.abs(_at(pixels, rows, cols - lag) + _at(pixels, rows, cols + lag) - 2 * levels).mean())
 
         dark, bright = np.quantile(levels, [0.03, 0.99]).tolist()
         finest, coarser = curvature(1), curvature(2)

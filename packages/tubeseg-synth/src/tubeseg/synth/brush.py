@@ -73,9 +73,7 @@ def sweep(stroke: Stroke, shape: Shape, spacing: Spacing, *, blur_px: float) -> 
     return Ink(flat[starts], densest, np.logical_or.reduceat(covered[inside][order], starts), centerline)
 
 
-def _stations(
-    path: Array, reach_mm: float, step_mm: float, *, overrun_mm: float
-) -> tuple[Array, Array, Array, float]:
+def _stations(path: Array, reach_mm: float, step_mm: float, *, overrun_mm: float) -> tuple[Array, Array, Array, float]:
     """Positions, headings and distances from the tip, close enough to leave no gap outside a bend."""
     path = path[np.diff(arc_lengths(path), prepend=-1) > 1e-9]
     along = arc_lengths(path)
@@ -130,16 +128,12 @@ def _shade(
     values *= past(length - from_tip)
     slack = pixel_mm / 2
     covered = (
-        (np.abs(offset) <= max(radius, 0.75 * pixel_mm))
-        & (wall_from_tip >= -slack)
-        & (from_tip <= length + slack)
+        (np.abs(offset) <= max(radius, 0.75 * pixel_mm)) & (wall_from_tip >= -slack) & (from_tip <= length + slack)
     )
     if stroke.end_on:
         radial = np.hypot(offset, from_tip - length)
         ring = past(radius - radial) * past(radial - 0.8 * section.inner_mm / 2)
-        values = np.maximum(
-            values * past(radial - radius), ring * section.wall_attenuation * section.outer_mm
-        )
+        values = np.maximum(values * past(radial - radius), ring * section.wall_attenuation * section.outer_mm)
         covered |= radial <= radius
     return values, covered
 

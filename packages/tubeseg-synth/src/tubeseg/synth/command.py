@@ -29,9 +29,7 @@ OUTPUTS = ("images", "masks", "recipes", "labels.jsonl", "coco.json", "contact-s
     metavar="NAME",
     help="Draw these on every film. [default: at random]",
 )
-@click.option(
-    "--labels", type=FILE, help="Take backgrounds from a label file, with their carinas and real devices."
-)
+@click.option("--labels", type=FILE, help="Take backgrounds from a label file, with their carinas and real devices.")
 @click.option("--split", help="Use only this split of --labels.")
 @click.option("--preset", type=click.Choice(["default", "paper"]), default="default")
 @click.option("--format", "label_format", type=click.Choice(["tubeseg", "coco"]), default="tubeseg")
@@ -41,9 +39,7 @@ OUTPUTS = ("images", "masks", "recipes", "labels.jsonl", "coco.json", "contact-s
     help="Side in pixels. [default: the background's; 512 for phantoms]",
 )
 @click.option("--infant/--adult", default=None, help="[default: by the film's size or the patient's age]")
-@click.option(
-    "--distractors/--no-distractors", default=True, help="ECG leads, tubing, sternal wires and text."
-)
+@click.option("--distractors/--no-distractors", default=True, help="ECG leads, tubing, sternal wires and text.")
 @spacing_options
 def synth(
     backgrounds: tuple[Path, ...],
@@ -72,16 +68,11 @@ def synth(
     if backgrounds and not paths:
         raise UsageError("no film was found among the backgrounds")
     spacings = read_spacing_table(spacing_table, paths) if spacing_table and paths else {}
-    sources = [
-        Label(image=path, spacing=spacings.get(path, spacing), airway_tube="none", devices=())
-        for path in paths
-    ]
+    sources = [Label(image=path, spacing=spacings.get(path, spacing), airway_tube="none", devices=()) for path in paths]
     if labels:
         usable = select_split(read_labels(labels, spacing_table=spacing_table), split)
         usable = [
-            label
-            for label in usable
-            if label.devices is not None and not {*label.taken_types} & {*options["devices"]}
+            label for label in usable if label.devices is not None and not {*label.taken_types} & {*options["devices"]}
         ]
         if not usable:
             raise UsageError(f"{labels} has no fully traced film with room for these devices")
@@ -97,9 +88,7 @@ def synth(
         seed=options["seed"],
         size_px=options["size"],
         devices=options["devices"] or None,
-        synthesizer=Synthesizer(
-            options["preset"], distractors=options["distractors"], infant=options["infant"]
-        ),
+        synthesizer=Synthesizer(options["preset"], distractors=options["distractors"], infant=options["infant"]),
     )
     with progress_bar("Drawing", len(dataset)) as update:
         write_dataset(dataset, out, coco=label_format == "coco", progress=update)
@@ -113,7 +102,5 @@ def _claim(out: Path, settings: dict[str, Any]) -> None:
         settings, indent=1, sort_keys=True
     )
     if not is_rerun and (taken := [name for name in OUTPUTS if (out / name).exists()]):
-        raise UsageError(
-            f"{out / taken[0]} exists, and is not from a run with these settings: choose another --out"
-        )
+        raise UsageError(f"{out / taken[0]} exists, and is not from a run with these settings: choose another --out")
     write_json(marker, dict(sorted(settings.items())))

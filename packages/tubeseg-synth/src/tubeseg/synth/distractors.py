@@ -20,18 +20,14 @@ def ecg_leads(rng: np.random.Generator, anatomy: Anatomy) -> list[Stroke]:
     """Wires that fan out from one side of the film, each to a clip and a stud on the skin."""
     towards = rng.uniform(0, 2 * np.pi)
     hub = np.array([40 + 300 * np.sin(towards), 300 * np.cos(towards)])
-    wire = CrossSection(
-        rng.uniform(0.7, 2.2) * np.sqrt(anatomy.size), 0, wall_attenuation=rng.uniform(0.35, 1.1)
-    )
+    wire = CrossSection(rng.uniform(0.7, 2.2) * np.sqrt(anatomy.size), 0, wall_attenuation=rng.uniform(0.35, 1.1))
     strokes = []
     for _ in range(rng.integers(1, 4)):
         stud = np.array([rng.uniform(-110, 170), rng.choice([-1, 1]) * rng.uniform(45, 165)])
         path = np.linspace(hub, stud, 5)
         path[1:4] += rng.normal(0, 50, (3, 2))
         heading = (path[4] - path[3]) / np.linalg.norm(path[4] - path[3])
-        clip = CrossSection(
-            rng.uniform(4, 8) * anatomy.size, rng.uniform(0, 3.5) * anatomy.size, wall_attenuation=0.5
-        )
+        clip = CrossSection(rng.uniform(4, 8) * anatomy.size, rng.uniform(0, 3.5) * anatomy.size, wall_attenuation=0.5)
         strokes += [
             _stroke("ecg lead", anatomy, path, wire),
             _stroke("ecg clip", anatomy, [stud - heading * rng.uniform(6, 16), stud + heading * 2], clip),
@@ -52,9 +48,7 @@ def outside_tubing(rng: np.random.Generator, anatomy: Anatomy) -> list[Stroke]:
     path = np.linspace(*ends, 5)
     path[1:4] += rng.normal((40, 0), 55, (3, 2))
     outer_mm = rng.choice([5, 7, 22]) * anatomy.size
-    section = CrossSection(
-        outer_mm, outer_mm - min(2.4, outer_mm / 3), wall_attenuation=rng.uniform(0.06, 0.2)
-    )
+    section = CrossSection(outer_mm, outer_mm - min(2.4, outer_mm / 3), wall_attenuation=rng.uniform(0.06, 0.2))
     return [_stroke("outside tubing", anatomy, path, section)]
 
 
@@ -66,9 +60,7 @@ def sternal_wires(rng: np.random.Generator, anatomy: Anatomy) -> list[Stroke]:
     for rung in range(rng.integers(4, 8)):
         centre = (top + rung * 24 + rng.normal(0, 3), left + rung * lean)
         loop = _ring(centre, (rng.uniform(2, 7), rng.uniform(7, 14))) + rng.normal(0, 1.3, (11, 2))
-        strokes.append(
-            _stroke("sternal wire", anatomy, np.vstack([loop, loop[-1] + rng.normal(0, 6, 2)]), steel)
-        )
+        strokes.append(_stroke("sternal wire", anatomy, np.vstack([loop, loop[-1] + rng.normal(0, 6, 2)]), steel))
     return strokes
 
 

@@ -20,9 +20,7 @@ TILE_PX = 256
 SHEET_SAMPLES, SHEET_COLUMNS = 18, 3
 
 
-def write_dataset(
-    dataset: SyntheticDataset, out: Path, *, coco: bool, progress: Callable[[int], None]
-) -> None:
+def write_dataset(dataset: SyntheticDataset, out: Path, *, coco: bool, progress: Callable[[int], None]) -> None:
     """Write each sample's image, class mask and recipe, then the labels and a contact sheet."""
     labels, annotations, tiles = [], [], []
     for index in range(len(dataset)):
@@ -34,9 +32,7 @@ def write_dataset(
         real = (label.devices or ())[: -len(sample.devices) or None]
         # The class mask shows only what was drawn, so it is the whole truth only without real devices.
         mask = None if real else f"masks/{name}.png"
-        labels.append(
-            replace(label, image=f"images/{name}.png", mask=mask, columns={"background": label.image})
-        )
+        labels.append(replace(label, image=f"images/{name}.png", mask=mask, columns={"background": label.image}))
         if coco:
             masks = [*[None] * len(real), *sample.device_masks]
             annotations.append(list(map(coco_annotation, label.devices or (), masks)))
@@ -47,9 +43,7 @@ def write_dataset(
         write_json(out / "coco.json", to_coco(labels, annotations))
     else:
         with replacing(out / "labels.jsonl") as scratch:
-            scratch.write_text(
-                "".join(json.dumps(label.to_dict()) + "\n" for label in labels), encoding="utf-8"
-            )
+            scratch.write_text("".join(json.dumps(label.to_dict()) + "\n" for label in labels), encoding="utf-8")
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % SHEET_COLUMNS)
     rows = [np.hstack(tiles[first : first + SHEET_COLUMNS]) for first in range(0, len(tiles), SHEET_COLUMNS)]
     save_picture(out / "contact-sheet.png", np.vstack(rows))

@@ -38,9 +38,7 @@ class _Canvas:
         layer = np.zeros((GRID, GRID), np.uint8)
         for path, width_mm in paths:
             curve = self._xy(bspline(np.asarray(path, dtype=float), step=5))
-            cv2.polylines(
-                layer, [curve], False, 255, max(1, round(width_mm * PX_PER_MM)), cv2.LINE_AA, shift=4
-            )
+            cv2.polylines(layer, [curve], False, 255, max(1, round(width_mm * PX_PER_MM)), cv2.LINE_AA, shift=4)
         return self._soften(layer, blur_mm)
 
 
@@ -71,15 +69,9 @@ def _soft_tissue(canvas: _Canvas, rng: np.random.Generator) -> tuple[Array, Arra
     heart = [(-70, -20), (-62, 18), (-42, 48), (-8, 40), (8, 30), (45, 58), (base - 25, apex + 10),
              (base + 20, apex), (base + 30, -20), (base - 5, -52), (60, -52), (15, -30)]  # fmt: skip
     mediastinum = canvas.regions([np.array(heart) + rng.normal(0, 2, (12, 2))], 2.2)
-    lungs = (0.45 * canvas.regions([*outlines], 2) + 0.55 * canvas.regions([*outlines], 11)) * (
-        1 - 0.85 * mediastinum
-    )
-    abdomen = canvas.regions(
-        [[(base - 30, -170), (base - 60, 0), (base - 30, 170), (900, 200), (900, -200)]], 22
-    )
-    bubble = canvas.regions(
-        [np.array([(0, 45), (-6, 75), (8, 100), (34, 85), (30, 50)]) + np.array([base + 28, 0])], 5
-    )
+    lungs = (0.45 * canvas.regions([*outlines], 2) + 0.55 * canvas.regions([*outlines], 11)) * (1 - 0.85 * mediastinum)
+    abdomen = canvas.regions([[(base - 30, -170), (base - 60, 0), (base - 30, 170), (900, 200), (900, -200)]], 22)
+    bubble = canvas.regions([np.array([(0, 45), (-6, 75), (8, 100), (34, 85), (30, 50)]) + np.array([base + 28, 0])], 5)
     return body * (0.5 + 0.12 * abdomen + 0.09 * mediastinum) - 0.37 * lungs - 0.1 * bubble, lungs
 
 
@@ -102,13 +94,7 @@ def _bones(canvas: _Canvas, rng: np.random.Generator) -> Array:
     ribs = canvas.bands(behind, 0.9)
     cortex = ribs - cv2.blur(ribs, (7, 7))
     column = 0.045 * canvas.regions(spine, 1.5) + 0.13 * canvas.bands([([(-300, 0), (480, 0)], 42)], 8)
-    return (
-        0.06 * ribs
-        + 0.05 * cortex
-        + 0.028 * canvas.bands(ahead, 2)
-        + 0.08 * canvas.bands([*girdle], 1.2)
-        + column
-    )
+    return 0.06 * ribs + 0.05 * cortex + 0.028 * canvas.bands(ahead, 2) + 0.08 * canvas.bands([*girdle], 1.2) + column
 
 
 def _airway(canvas: _Canvas, rng: np.random.Generator) -> Array:
@@ -129,9 +115,7 @@ def _vessels(canvas: _Canvas, rng: np.random.Generator) -> Array:
     return canvas.bands(branches, 1.4)
 
 
-def chest_phantom(
-    rng: np.random.Generator, *, size_px: int = 512, infant: bool = False
-) -> tuple[Radiograph, Point]:
+def chest_phantom(rng: np.random.Generator, *, size_px: int = 512, infant: bool = False) -> tuple[Radiograph, Point]:
     """Return a square film of a drawn chest, with a spacing, and the position of its carina.
 
     It has lungs, heart, ribs, spine, trachea and bronchi. An `infant` is the same drawing at a

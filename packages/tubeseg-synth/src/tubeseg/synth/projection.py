@@ -14,9 +14,7 @@ def chord(diameter_mm: float, offsets_mm: Array) -> Array:
 
 def wall_profile(section: CrossSection, offsets_mm: Array) -> Array:
     """The ring's attenuation across the tube, which is the same from every angle."""
-    return section.wall_attenuation * (
-        chord(section.outer_mm, offsets_mm) - chord(section.inner_mm, offsets_mm)
-    )
+    return section.wall_attenuation * (chord(section.outer_mm, offsets_mm) - chord(section.inner_mm, offsets_mm))
 
 
 def stripe_profile(section: CrossSection, offsets_mm: Array) -> Array:

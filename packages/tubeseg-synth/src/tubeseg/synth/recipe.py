@@ -110,9 +110,7 @@ class Recipe:
                 shape=(int(record["shape"][0]), int(record["shape"][1])),
                 spacing=Spacing(**record["spacing"]),
                 carina=Point(*map(finite, record["carina"])),
-                strokes=tuple(
-                    Stroke(**{**s, "section": CrossSection(**s["section"])}) for s in record["strokes"]
-                ),
+                strokes=tuple(Stroke(**{**s, "section": CrossSection(**s["section"])}) for s in record["strokes"]),
                 letters=tuple(Lettering(**lettering) for lettering in record["letters"]),
                 blend=record["blend"],
                 seed=record["seed"],

@@ -114,7 +114,5 @@ class Sample:
 def _unevenness(rng: np.random.Generator, pixels: Array, recipe: Recipe) -> Array:
     """Slow changes of contrast along a tube, from motion and the tissue that it passes."""
     at_mm = (np.stack(np.divmod(pixels, recipe.shape[1]), axis=1) * recipe.spacing.mm).astype(np.float32)
-    waves = np.sin(
-        at_mm @ rng.normal(0, 0.07, (2, 3)).astype(np.float32) + rng.uniform(0, 7, 3).astype(np.float32)
-    )
+    waves = np.sin(at_mm @ rng.normal(0, 0.07, (2, 3)).astype(np.float32) + rng.uniform(0, 7, 3).astype(np.float32))
     return 1 + 0.13 * waves.sum(axis=1)

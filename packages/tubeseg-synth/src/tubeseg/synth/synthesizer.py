@@ -71,13 +71,9 @@ class Synthesizer:
             devices = self._choose(rng, anatomy, exclude)
         kinds = [installed().get("device_types", kind) if isinstance(kind, str) else kind for kind in devices]
         if self.preset == "paper":
-            strokes = [
-                paper.paper_stroke(rng, kind.name, background.shape, anatomy.spacing) for kind in kinds
-            ]
+            strokes = [paper.paper_stroke(rng, kind.name, background.shape, anatomy.spacing) for kind in kinds]
         else:
-            strokes = [
-                _anatomical_stroke(rng, kind, anatomy, (options or {}).get(kind.name, {})) for kind in kinds
-            ]
+            strokes = [_anatomical_stroke(rng, kind, anatomy, (options or {}).get(kind.name, {})) for kind in kinds]
             strokes += random_distractors(rng, anatomy) if self.distractors else []
         weights = paper.WEIGHTS if self.preset == "paper" else (0.25, 1.0)
         letter_count = rng.integers(0, 3) if self.distractors else 0
@@ -87,8 +83,7 @@ class Synthesizer:
             carina=anatomy.carina,
             strokes=tuple(strokes),
             letters=tuple(
-                random_lettering(rng, background.shape, weight=rng.uniform(*weights))
-                for _ in range(letter_count)
+                random_lettering(rng, background.shape, weight=rng.uniform(*weights)) for _ in range(letter_count)
             ),
             blend="paper" if self.preset == "paper" else "physical",
             seed=int(rng.integers(2**31)),
@@ -112,9 +107,7 @@ class Synthesizer:
                 return 0.5 * (kind.name in paper.TYPES)
             return kind.infant_share if anatomy.is_infant else kind.adult_share
 
-        allowed = [
-            kind for kind in installed().device_types.values() if kind.name not in exclude and share(kind) > 0
-        ]
+        allowed = [kind for kind in installed().device_types.values() if kind.name not in exclude and share(kind) > 0]
         by_site: dict[str, DeviceType] = {}
         while allowed and not by_site:
             for index in rng.permutation(len(allowed)):

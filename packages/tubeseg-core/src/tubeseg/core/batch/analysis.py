@@ -64,9 +64,7 @@ class Analysis:
         with _loading:
             if key not in _loaded:
                 _loaded.clear()
-                warnings.filterwarnings(
-                    "ignore", module="pydicom|highdicom|PIL"
-                )  # they can quote identifiers
+                warnings.filterwarnings("ignore", module="pydicom|highdicom|PIL")  # they can quote identifiers
                 _loaded[key] = Pipeline(**vars(self.plan))
             return _loaded[key]
 
@@ -78,9 +76,7 @@ class Analysis:
             film.source = job.source
             findings = pipeline(film)
         except Exception as error:
-            cause = (
-                "" if isinstance(error, TubesegError) else f"the analysis failed: {type(error).__name__}: "
-            )
+            cause = "" if isinstance(error, TubesegError) else f"the analysis failed: {type(error).__name__}: "
             return job.failure(cause + one_line(error))
         files, failures = {}, []
         for writer in (installed().get("writers", name) for name in self.writers):

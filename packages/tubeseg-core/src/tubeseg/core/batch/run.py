@@ -40,9 +40,7 @@ def run_batch(
     writers = [installed().get("writers", name) for name in analysis.writers]
     settings = {**analysis.plan.fingerprint(), "spacing": spacing and asdict(spacing)}
     with ResultStore.open(analysis.out, settings) as store:
-        jobs = store.remaining(
-            [analysis.job(source, (spacings or {}).get(source, spacing)) for source in sources]
-        )
+        jobs = store.remaining([analysis.job(source, (spacings or {}).get(source, spacing)) for source in sources])
         if scheduler:
             records = on_cluster(analysis, jobs, scheduler)
         else:

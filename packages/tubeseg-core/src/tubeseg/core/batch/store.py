@@ -43,9 +43,7 @@ class ResultStore:
     def _claim(self, marker: Path, settings: dict[str, Any]) -> None:
         if not marker.exists():
             if taken := [name for name in RESERVED if marker.with_name(name).exists()]:
-                raise UsageError(
-                    f"{marker.with_name(taken[0])} is not from an earlier run: choose another --out"
-                )
+                raise UsageError(f"{marker.with_name(taken[0])} is not from an earlier run: choose another --out")
         elif self.path.exists() and self.path.stat().st_size:
             with blaming(marker):
                 before = json.loads(read_text(marker))

@@ -36,13 +36,9 @@ def _limits(context: click.Context, option: click.Parameter, texts: tuple[str, .
 @click.option("--out", type=FOLDER, required=True, help="The folder for results. Run again to carry on.")
 @spacing_options
 @click.option("--stages", metavar="NAME,...", help="[default: all that are installed]")
-@click.option(
-    "--weights", multiple=True, callback=pairs, metavar="STAGE=FILE", help="In place of the shipped ones."
-)
+@click.option("--weights", multiple=True, callback=pairs, metavar="STAGE=FILE", help="In place of the shipped ones.")
 @click.option("--calibration", type=FILE, help="A file from `tubeseg calibrate`.")
-@click.option(
-    "--limit", "limits", multiple=True, callback=_limits, metavar="NAME=VALUE", help="Such as ett.low_mm=25."
-)
+@click.option("--limit", "limits", multiple=True, callback=_limits, metavar="NAME=VALUE", help="Such as ett.low_mm=25.")
 @click.option(
     "--export",
     "exports",
@@ -51,9 +47,7 @@ def _limits(context: click.Context, option: click.Parameter, texts: tuple[str, .
     help="Also write dicom, masks, or a plugin's output.",
 )
 @click.option("--save-maps", is_flag=True, help="Write the catheter likelihood maps, for `evaluate`.")
-@click.option(
-    "--workers", type=click.IntRange(1), help="Processes, of one core each. [default: by cores and films]"
-)
+@click.option("--workers", type=click.IntRange(1), help="Processes, of one core each. [default: by cores and films]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @torch_device_option
 def analyze(
@@ -133,9 +127,7 @@ def run_and_report(analysis: Analysis, sources: Sequence[str], *, skipped: int =
     for findings in islice((found for found in triaged(analysis.out) if not found.error), FILMS_SHOWN):
         click.secho(printable(findings.source), bold=True)
         click.echo(f"  {wording.draft_report(findings)}")
-    tally = ", ".join(
-        f"{counts[style]} {style.words}" for style in sorted(counts, key=lambda style: style.priority)
-    )
+    tally = ", ".join(f"{counts[style]} {style.words}" for style in sorted(counts, key=lambda style: style.priority))
     click.echo(f"\n{counts.total()} film{'s' * (counts.total() != 1)}: {tally}.")
     if resumed or skipped:
         click.echo(f"{resumed} done in an earlier run; {skipped} other files skipped.")

@@ -11,9 +11,7 @@ from tubeseg.core.plugins import installed
 
 @click.command()
 @click.option("--out", type=FOLDER, default="tubeseg-demo")
-@click.option(
-    "--seed", type=click.IntRange(0), default=0, help="Another seed draws another phantom and depth."
-)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Another seed draws another phantom and depth.")
 def demo(out: Path, seed: int) -> None:
     """Draw tubes on a synthetic chest phantom, and analyse it like any film."""
     import numpy as np

@@ -14,9 +14,7 @@ from tubeseg.core.cli.terminal import print_table
 @click.argument("results", type=EXISTING)
 @click.argument("labels", type=FILE)
 @click.option("--split", help="Score only this split of the labels.")
-@click.option(
-    "--group-by", metavar="COLUMN", help="Also give errors by a key of the labels, such as qualite."
-)
+@click.option("--group-by", metavar="COLUMN", help="Also give errors by a key of the labels, such as qualite.")
 @click.option("--reader", type=FILE, help="A human reader's calls: CSV with the columns image,verdict.")
 @click.option("--second-labels", type=FILE, help="Another reading of the same films, for agreement.")
 @click.option("--out", type=FOLDER, help="Write evaluation.json and evaluation.html here.")

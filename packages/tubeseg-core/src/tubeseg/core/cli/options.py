@@ -20,9 +20,7 @@ def _spacing(context: click.Context, option: click.Parameter, text: str | None) 
     try:
         return None if text is None else Spacing.of([float(part) for part in text.split(",")])
     except ValueError:
-        raise click.BadParameter(
-            f"{text!r} is not positive millimetres, such as 0.139 or 0.139,0.143"
-        ) from None
+        raise click.BadParameter(f"{text!r} is not positive millimetres, such as 0.139 or 0.139,0.143") from None
 
 
 def pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -47,18 +45,12 @@ spacing_table_option = click.option(
     "--spacing-table", type=FILE, help="CSV with the columns image,row_mm,col_mm or image,mm."
 )
 spacing_options = together(
-    click.option(
-        "--spacing", callback=_spacing, metavar="MM|ROW,COL", help="Pixel spacing; overrides headers."
-    ),
+    click.option("--spacing", callback=_spacing, metavar="MM|ROW,COL", help="Pixel spacing; overrides headers."),
     spacing_table_option,
 )
-torch_device_option = click.option(
-    "--torch-device", default="cpu", help="Where networks run: cpu, cuda, cuda:1..."
-)
+torch_device_option = click.option("--torch-device", default="cpu", help="Where networks run: cpu, cuda, cuda:1...")
 label_options = together(
-    click.option(
-        "--images", type=EXISTING, help="The folder of the labelled films. [default: the label file's]"
-    ),
+    click.option("--images", type=EXISTING, help="The folder of the labelled films. [default: the label file's]"),
     spacing_table_option,
     click.option(
         "--children",
@@ -80,8 +72,7 @@ def load_labels(path: Path, options: dict[str, Any]) -> "list[Label]":
     children = options.pop("children").items()
     return [
         replace(label, age_years=1.0)
-        if label.age_years is None
-        and any(str(label.columns.get(column)) == value for column, value in children)
+        if label.age_years is None and any(str(label.columns.get(column)) == value for column, value in children)
         else label
         for label in labels
     ]

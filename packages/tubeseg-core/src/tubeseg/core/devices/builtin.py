@@ -30,9 +30,7 @@ def _gastric(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
     if rng.random() < 0.35:  # a feeding tube, opaque throughout
         return CrossSection.french(french * 0.8, bore=0.6, wall_attenuation=rng.uniform(0.2, 0.55))
     wall, stripe = rng.uniform(0.02, 0.1), rng.uniform(0.5, 1.3)
-    return CrossSection.french(
-        french, bore=0.55, stripe=0.95, wall_attenuation=wall, stripe_attenuation=stripe
-    )
+    return CrossSection.french(french, bore=0.55, stripe=0.95, wall_attenuation=wall, stripe_attenuation=stripe)
 
 
 def _venous(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:

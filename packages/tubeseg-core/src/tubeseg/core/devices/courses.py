@@ -50,9 +50,7 @@ def ett(
     left = rng.normal(0, 2)
     lean = np.sign(slope) * rng.uniform(1, 5) * (down > -10)
     trachea = [(-100, left + rng.normal(0, 2)), (-55, left), (-18, left / 2 + lean / 2), (0, lean * 1.4)]
-    return Course(
-        _stop_at(np.array([*_neck(rng, left), *trachea, (90, lean + 90 * slope)]), down), tip="bevel"
-    )
+    return Course(_stop_at(np.array([*_neck(rng, left), *trachea, (90, lean + 90 * slope)]), down), tip="bevel")
 
 
 def tracheostomy(rng: np.random.Generator, anatomy: Anatomy) -> Course:
@@ -85,9 +83,7 @@ def gastric(rng: np.random.Generator, anatomy: Anatomy, *, route: str | None = N
     else:
         stomach = [(0, 8), (40, 42), (70, 85), (125, 70), (135, 5)][: rng.integers(2, 6)]
         if route == "coiled":
-            stomach = [(0, 8), (50, 45), (65, 110), (5, 125), (-8, 70), (45, 55), (80, 80)][
-                : rng.integers(5, 8)
-            ]
+            stomach = [(0, 8), (50, 45), (65, 110), (5, 125), (-8, 70), (45, 55), (80, 80)][: rng.integers(5, 8)]
         points = np.vstack([oesophagus, _wander(rng, stomach, 8) + np.array([hiatus, drift])])
     if rng.random() < 0.22 and not anatomy.is_infant:
         return Course(points, tip="weighted")
@@ -104,9 +100,7 @@ def venous(rng: np.random.Generator, anatomy: Anatomy, *, route: str | None = No
     else:
         entry = _wander(rng, [(arch + 22, side * 125), (arch - 8, side * 70)], 7)
         if route == "arm":
-            entry = np.vstack(
-                [_wander(rng, [(230, side * 235), (60, side * 200), (-10, side * 165)], 14), entry]
-            )
+            entry = np.vstack([_wander(rng, [(230, side * 235), (60, side * 200), (-10, side * 165)], 14), entry])
     if side < 0:
         join = [(arch + 12, cava - 4), (-35, cava + 2)]
     else:

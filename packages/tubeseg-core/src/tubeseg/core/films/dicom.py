@@ -80,19 +80,18 @@ def _displayed(stored: Array, dataset: Dataset) -> Array:
 
 
 def _grey_levels(stored: Array, dataset: Dataset) -> Array:
-    values = apply_modality_lut(stored, dataset)
+    has_modality_lut = dataset.get("ModalityLUTSequence") or None not in map(
+        dataset.get, ("RescaleSlope", "RescaleIntercept")
+    )
+    values = apply_modality_lut(stored, dataset) if has_modality_lut else stored
     if dataset.get("VOILUTSequence"):
         values = apply_voi_lut(np.rint(values).astype(np.int64), dataset)
-    elif _first(dataset.get("WindowWidth")) > 1 and dataset.get("WindowCenter") is not None:
-        values = apply_voi_lut(values, dataset)
-    elif _first(dataset.get("WindowWidth")) > 0 and dataset.get("VOILUTFunction") in (
+    elif (_first(dataset.get("WindowWidth")) > 1 and dataset.get("WindowCenter") is not None) or (_first(dataset.get("WindowWidth")) > 0 and dataset.get("VOILUTFunction") in (
         "LINEAR_EXACT",
         "SIGMOID",
-    ):
+    )):
         values = apply_voi_lut(values, dataset)
-    inverted = (
-        dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
-    )
+    inverted = dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
     return values.astype(np.float32) * (-1 if inverted else 1)
 
 
@@ -117,9 +116,7 @@ def _age_years(dataset: Dataset) -> float | None:
     if age := re.fullmatch(r"(\d{1,3}) ?([YMWD]?)", _code(dataset, "PatientAge") or ""):
         return int(age[1]) * YEARS_PER_UNIT[age[2]]
     try:
-        born, studied = (
-            date.fromisoformat(str(dataset.get(key))) for key in ("PatientBirthDate", "StudyDate")
-        )
+        born, studied = (date.fromisoformat(str(dataset.get(key))) for key in ("PatientBirthDate", "StudyDate"))
     except ValueError:
         return None
     return (studied - born).days / 365.25 if studied >= born else None

@@ -52,9 +52,7 @@ def output_stem(path: StrPath) -> str:
     return f"{name}-{hashlib.sha256(os.fsencode(real)).hexdigest()[:12]}"
 
 
-def _walk(
-    folder: Path, *, skipping: bool = False, above: tuple[Path, ...] = ()
-) -> Iterator[tuple[Path, bool]]:
+def _walk(folder: Path, *, skipping: bool = False, above: tuple[Path, ...] = ()) -> Iterator[tuple[Path, bool]]:
     if (real := folder.resolve()) in above:  # a link back to a parent
         return
     holds_outputs = (folder.parent / RUN_MARKER).exists()
@@ -83,7 +81,5 @@ def _is_film(path: Path) -> bool:
 
         header = read_partial(file, lambda tag, vr, length: tag > 0x00080070, force=True)
         sop_class = str(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID"))
-        return not (
-            sop_class.startswith((DICOMDIR, *NOT_IMAGES)) or header.get("Manufacturer") == SOFTWARE_NAME
-        )
+        return not (sop_class.startswith((DICOMDIR, *NOT_IMAGES)) or header.get("Manufacturer") == SOFTWARE_NAME)
     return True  # it could not be examined, and reading it will say why

@@ -29,9 +29,7 @@ def sniff(file: BinaryIO) -> str | None:
     return "picture" if head.startswith(PICTURE_SIGNATURES) else None
 
 
-def read_radiograph(
-    source: "StrPath | BinaryIO | Dataset", *, spacing: SpacingLike | None = None
-) -> Radiograph:
+def read_radiograph(source: "StrPath | BinaryIO | Dataset", *, spacing: SpacingLike | None = None) -> Radiograph:
     """Read one film from a path, an open binary file or a pydicom Dataset.
 
     Parameters

@@ -51,9 +51,7 @@ class Calibration:
         """
         confidence, error = np.asarray(confidences, float), np.abs(np.asarray(errors_mm, float))
         if len(error) < FEWEST_FILMS:
-            raise TubesegError(
-                f"calibration needs {FEWEST_FILMS} measured tubes or more, and has {len(error)}"
-            )
+            raise TubesegError(f"calibration needs {FEWEST_FILMS} measured tubes or more, and has {len(error)}")
         ratios = np.empty(len(error))
         for held in np.array_split(np.arange(len(error)), 5):
             curve = cls._fit_curve(np.delete(confidence, held), np.delete(error, held))

@@ -12,9 +12,7 @@ from tubeseg.core.support.files import finite
 
 
 def _point(xy: Any) -> Point | None:
-    if xy is None or any(
-        value is None or math.isnan(value) for value in (xy if isinstance(xy, list) else [xy])
-    ):
+    if xy is None or any(value is None or math.isnan(value) for value in (xy if isinstance(xy, list) else [xy])):
         return None
     x, y = xy
     return Point(finite(y), finite(x))

@@ -40,9 +40,7 @@ def from_coco(content: Mapping[str, Any], folder: Path) -> list[Label]:
     for image in content["images"]:
         with blaming(image["file_name"]):
             shape = int(image["height"]), int(image["width"])
-            marks = [
-                (names[annotation["category_id"]], annotation) for annotation in by_image.pop(image["id"], ())
-            ]
+            marks = [(names[annotation["category_id"]], annotation) for annotation in by_image.pop(image["id"], ())]
             devices = tuple(_device(name, mark, shape) for name, mark in marks if name not in LANDMARKS)
             fields = airway_labels(devices) if devices and "ett" in names.values() else {}
             fields |= {LANDMARKS[name]: _point(mark) for name, mark in marks if name in LANDMARKS}
@@ -51,13 +49,8 @@ def from_coco(content: Mapping[str, Any], folder: Path) -> list[Label]:
             elif "ett" in names.values():
                 fields.setdefault("airway_tube", "none")
             record = {
-                "devices": [device.to_dict() for device in devices]
-                if set(names.values()) - set(LANDMARKS)
-                else None,
-                **{
-                    key: value._asdict() if isinstance(value, Point) else value
-                    for key, value in fields.items()
-                },
+                "devices": [device.to_dict() for device in devices] if set(names.values()) - set(LANDMARKS) else None,
+                **{key: value._asdict() if isinstance(value, Point) else value for key, value in fields.items()},
                 **image,
                 "image": image["file_name"],
                 "shape": shape,
@@ -95,9 +88,7 @@ def _mask(segmentation: Any, shape: Shape) -> Array:
     if isinstance(segmentation, list):
         mask = np.zeros(shape, np.uint8)
         for outline in segmentation:
-            cv2.fillPoly(
-                mask, [np.round(as_centerline(np.reshape(outline, (-1, 2))) - 0.5).astype(np.int32)], 1
-            )
+            cv2.fillPoly(mask, [np.round(as_centerline(np.reshape(outline, (-1, 2))) - 0.5).astype(np.int32)], 1)
         return mask
     counts = segmentation["counts"]
     runs = _unpacked(counts) if isinstance(counts, str) else counts
@@ -145,9 +136,7 @@ def to_coco(labels: Sequence[Label], annotations: Sequence[Sequence[Mapping[str,
         height, width = record.pop("shape")
         if label.devices is not None:
             del record["devices"]
-        images.append(
-            {"id": number, "file_name": record.pop("image"), "height": height, "width": width, **record}
-        )
+        images.append({"id": number, "file_name": record.pop("image"), "height": height, "width": width, **record})
         for device, mark in zip(label.devices or (), marks, strict=True):
             entries.append(
                 {

@@ -49,9 +49,7 @@ class Label:
 
     def __post_init__(self) -> None:
         if self.airway_tube not in ("ett", "tracheostomy", "none", None):
-            raise TubesegError(
-                f"airway_tube must be ett, tracheostomy, none or null, not {self.airway_tube!r}"
-            )
+            raise TubesegError(f"airway_tube must be ett, tracheostomy, none or null, not {self.airway_tube!r}")
         if not isinstance(self.image, str) or not self.image:
             raise TubesegError(f"image must be a file name, not {self.image!r}")
 
@@ -73,8 +71,7 @@ class Label:
             spacing=self.spacing and frame.spacing(self.spacing),
             ett_tip=self.ett_tip and Point(*frame.to_frame(self.ett_tip).tolist()),
             carina=self.carina and Point(*frame.to_frame(self.carina).tolist()),
-            devices=self.devices
-            and tuple(replace(d, centerline=frame.to_frame(d.centerline)) for d in self.devices),
+            devices=self.devices and tuple(replace(d, centerline=frame.to_frame(d.centerline)) for d in self.devices),
             mask=None,
         )
 
@@ -109,9 +106,7 @@ class Label:
             "spacing_mm": self.spacing and self.spacing.mm.tolist(),
             "age_years": self.age_years,
             "airway_tube": self.airway_tube,
-            "lines_seen": self.columns.get(
-                "lines_seen", None if self.devices is None else bool(self.devices)
-            ),
+            "lines_seen": self.columns.get("lines_seen", None if self.devices is None else bool(self.devices)),
             "ett_tip": self.ett_tip and self.ett_tip._asdict(),
             "carina": self.carina and self.carina._asdict(),
             "devices": None if self.devices is None else [device.to_dict() for device in self.devices],

@@ -13,9 +13,7 @@ from tubeseg.core.support.errors import TubesegError, blaming
 from tubeseg.core.support.files import StrPath, read_text
 
 
-def read_labels(
-    path: StrPath, *, images: StrPath | None = None, spacing_table: StrPath | None = None
-) -> list[Label]:
+def read_labels(path: StrPath, *, images: StrPath | None = None, spacing_table: StrPath | None = None) -> list[Label]:
     """Read our ``.jsonl``, a COCO or CarinaNet ``.json``, or RANZCR CLiP's ``.csv``.
 
     Parameters
@@ -44,9 +42,7 @@ def select_split(labels: list[Label], split: str | None) -> list[Label]:
     chosen = [label for label in labels if split in (None, label.split)]
     if not chosen:
         splits = sorted({label.split for label in labels if label.split})
-        raise TubesegError(
-            f"no film is in the split {split!r}; the labels have: {', '.join(splits) or 'none'}"
-        )
+        raise TubesegError(f"no film is in the split {split!r}; the labels have: {', '.join(splits) or 'none'}")
     return chosen
 
 

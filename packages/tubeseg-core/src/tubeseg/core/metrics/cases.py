@@ -22,9 +22,7 @@ class Depths(NamedTuple):
 
     @classmethod
     def of(cls, tip: Point | None, carina: Point | None, spacing: Spacing | None) -> "Depths":
-        tip_mm, carina_mm = (
-            point.row * spacing.row_mm if point and spacing else None for point in (tip, carina)
-        )
+        tip_mm, carina_mm = (point.row * spacing.row_mm if point and spacing else None for point in (tip, carina))
         return cls(tip_mm, carina_mm, None if tip_mm is None or carina_mm is None else carina_mm - tip_mm)
 
 
@@ -76,8 +74,6 @@ def pair(results: Iterable[Findings], labels: Sequence[Label]) -> list[Case]:
             raise TubesegError(f"the result {source} could be {cases[source].label.image} or {label.image}")
         findings = by_source[source]
         if label.shape and findings.shape and label.shape != findings.shape:
-            raise TubesegError(
-                f"{label.image} was labelled at {label.shape} pixels but analysed at {findings.shape}"
-            )
+            raise TubesegError(f"{label.image} was labelled at {label.shape} pixels but analysed at {findings.shape}")
         cases[source] = Case(label, findings)
     return list(cases.values())

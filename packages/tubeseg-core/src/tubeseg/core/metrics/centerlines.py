@@ -28,9 +28,7 @@ def overlap(found: Sequence[Device], labelled: Sequence[Device], spacing: Spacin
         return np.vstack([np.zeros((0, 2)), *(resample(line, 1.0) for line in lines)])
 
     def near(points: Array, others: Array) -> int:
-        return (
-            int((KDTree(others).query(points)[0] <= TOLERANCE_MM).sum()) if len(points) and len(others) else 0
-        )
+        return int((KDTree(others).query(points)[0] <= TOLERANCE_MM).sum()) if len(points) and len(others) else 0
 
     ours, theirs = sampled(found), sampled(labelled)
     return np.array([near(ours, theirs), len(ours), near(theirs, ours), len(theirs)])
@@ -65,7 +63,5 @@ def centerlines(cases: Sequence[Case]) -> dict[str, Any]:
         "films": len(traced),
         "overall": score(None),
         "by_type": {name: score(name) for name in names},
-        "empty_films_left_empty": proportion(
-            [not case.findings.devices for case in cases if case.label.devices == ()]
-        ),
+        "empty_films_left_empty": proportion([not case.findings.devices for case in cases if case.label.devices == ()]),
     }

@@ -44,9 +44,7 @@ def evaluate(
     chosen = select_split(list(labels), split)
     cases = pair(read_results(results), chosen)
     if not cases:
-        raise TubesegError(
-            f"none of the {len(chosen)} labelled films, such as {chosen[0].image}, has a result"
-        )
+        raise TubesegError(f"none of the {len(chosen)} labelled films, such as {chosen[0].image}, has a result")
     if group_by and not any(group_by in case.label.columns for case in cases):
         raise UsageError(f"no label has the key {group_by!r}; there are: {', '.join(cases[0].label.columns)}")
     adults = [case for case in cases if case.is_measurable_adult]

@@ -36,9 +36,7 @@ def constant_answers(cases: Sequence[Case], reference: Sequence[Label]) -> dict[
 
     def height_mm(case: Case, name: str) -> float | None:
         shape = case.label.shape or case.findings.shape
-        return (
-            1.0 if name == "distance" else shape[0] * case.spacing.row_mm if shape and case.spacing else None
-        )
+        return 1.0 if name == "distance" else shape[0] * case.spacing.row_mm if shape and case.spacing else None
 
     def shares(some: Sequence[Case], index: int, name: str) -> list[tuple[float, float]]:
         pairs = ((case.labelled[index], height_mm(case, name)) for case in some)
@@ -67,12 +65,8 @@ def uncertainty(cases: Sequence[Case]) -> dict[str, Any]:
         if (ett := case.findings.assessment()) and ett.interval_mm and ett.uncertainty_mm:
             covered.append(ett.interval_mm[0] <= truth <= ett.interval_mm[1])
             within.append(abs(found - truth) <= ett.uncertainty_mm)
-    table = np.array([(p["confidence"], abs(p["found_mm"] - p["labelled_mm"])) for p in points]).reshape(
-        -1, 2
-    )
-    bins = [
-        part.mean(0) for part in np.array_split(table[table[:, 0].argsort()], CONFIDENCE_BINS) if len(part)
-    ]
+    table = np.array([(p["confidence"], abs(p["found_mm"] - p["labelled_mm"])) for p in points]).reshape(-1, 2)
+    bins = [part.mean(0) for part in np.array_split(table[table[:, 0].argsort()], CONFIDENCE_BINS) if len(part)]
     return {
         "interval_coverage": proportion(covered),
         "within_uncertainty": proportion(within),
@@ -90,8 +84,7 @@ def agreement(cases: Sequence[Case], second: Sequence[Label]) -> dict[str, Any]:
     report = {}
     for index, name in enumerate(QUANTITIES):
         pairs = [
-            (c, c.labelled[index], Depths.of(other.ett_tip, other.carina, c.spacing)[index])
-            for c, other in others
+            (c, c.labelled[index], Depths.of(other.ett_tip, other.carina, c.spacing)[index]) for c, other in others
         ]
         both = [(b - a, case.patient) for case, a, b in pairs if a is not None and b is not None]
         report[name] = {

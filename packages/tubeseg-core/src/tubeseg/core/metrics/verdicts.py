@@ -35,8 +35,7 @@ def presence(cases: Sequence[Case]) -> dict[str, Any]:
         "gastric_only": [
             case
             for case in without
-            if case.label.airway_tube == "none"
-            and any(device.type == "gastric" for device in case.label.devices or ())
+            if case.label.airway_tube == "none" and any(device.type == "gastric" for device in case.label.devices or ())
         ],
     }
     return {

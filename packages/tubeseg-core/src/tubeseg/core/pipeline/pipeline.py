@@ -59,9 +59,7 @@ class Pipeline:
     def __call__(self, film: Radiograph) -> Findings:
         """Run every stage and then every rule."""
         if not isinstance(film, Radiograph):
-            raise UsageError(
-                f"expected a Radiograph, not {type(film).__name__}: use read_radiograph or Radiograph"
-            )
+            raise UsageError(f"expected a Radiograph, not {type(film).__name__}: use read_radiograph or Radiograph")
         findings = Findings.of(film)
         for stage in self.stages:
             findings = stage.run(film, findings)

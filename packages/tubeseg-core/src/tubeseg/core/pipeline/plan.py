@@ -39,22 +39,16 @@ class Plan:
             if missing := [need for need in step.needs if need not in given]:
                 givers = [name for name, spec in installed().stages.items() if missing[0] in spec.gives]
                 advice = (
-                    f"put {givers[0]} before it"
-                    if givers
-                    else "install a package that does, such as tubeseg-detect"
+                    f"put {givers[0]} before it" if givers else "install a package that does, such as tubeseg-detect"
                 )
-                raise UsageError(
-                    f"the stage {step.name} needs {missing[0]}, which no earlier stage gives: {advice}"
-                )
+                raise UsageError(f"the stage {step.name} needs {missing[0]}, which no earlier stage gives: {advice}")
             given.update(step.gives)
         weighted = [step.name for step in self._steps() if isinstance(step, StageSpec) and step.weights]
         if unused := [name for name in self.weights if name not in weighted]:
             raise UsageError(
                 f"weights were given for {unused[0]!r}; the stages that take them are: {', '.join(weighted)}"
             )
-        if self.calibration and not any(
-            isinstance(s, StageSpec) and "ett_tip" in s.gives for s in self._steps()
-        ):
+        if self.calibration and not any(isinstance(s, StageSpec) and "ett_tip" in s.gives for s in self._steps()):
             raise UsageError("a calibration needs the landmarks stage, given by name")
         self.rules()
 
@@ -85,9 +79,7 @@ class Plan:
         if unknown := [key for key in self.limits if key not in known]:
             raise UsageError(f"no limit is named {unknown[0]!r}; there are: {', '.join(known)}")
         for name, rule in rules.items():
-            own = {
-                key.split(".")[1]: value for key, value in self.limits.items() if key.startswith(f"{name}.")
-            }
+            own = {key.split(".")[1]: value for key, value in self.limits.items() if key.startswith(f"{name}.")}
             rules[name] = dataclasses.replace(rule, **own) if own else rule
         return tuple(rules.values())
 
@@ -105,9 +97,7 @@ class Plan:
         }
 
     def _steps(self) -> list[StageSpec | Stage]:
-        return [
-            installed().get("stages", stage) if isinstance(stage, str) else stage for stage in self.stages
-        ]
+        return [installed().get("stages", stage) if isinstance(stage, str) else stage for stage in self.stages]
 
     def _weights(self, spec: StageSpec) -> Path | None:
         return Path(self.weights[spec.name]) if spec.name in self.weights else spec.weights

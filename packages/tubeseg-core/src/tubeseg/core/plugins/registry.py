@@ -63,10 +63,7 @@ class Registry:
     def from_entry_points(cls, *, without: Iterable[str] = ()) -> "Registry":
         """Load the ``tubeseg`` entry points, ours first, except the modules named in `without`."""
         registry = cls()
-        found = [
-            (point.dist.name if point.dist else point.name, point)
-            for point in entry_points(group=hooks.GROUP)
-        ]
+        found = [(point.dist.name if point.dist else point.name, point) for point in entry_points(group=hooks.GROUP)]
         for name, point in sorted(found, key=lambda pair: (pair[0] not in FIRST_PARTY, pair[0])):
             if point.module in without:
                 continue
@@ -74,9 +71,7 @@ class Registry:
             try:
                 registry.add(point.load(), name)
             except (Exception, SystemExit) as error:
-                registry.problems.append(
-                    Problem(name, f"not loaded: {type(error).__name__}: {one_line(error)}")
-                )
+                registry.problems.append(Problem(name, f"not loaded: {type(error).__name__}: {one_line(error)}"))
         return registry
 
     def add(self, plugin: object, distribution: str) -> None:
@@ -86,10 +81,7 @@ class Registry:
         manager.register(plugin)
         manager.check_pending()
         offers = [
-            (kind, item)
-            for kind in KINDS
-            for items in getattr(manager.hook, f"tubeseg_{kind}")()
-            for item in items
+            (kind, item) for kind in KINDS for items in getattr(manager.hook, f"tubeseg_{kind}")() for item in items
         ]
         for kind, item in offers:
             if not isinstance(item, KINDS[kind]) or not isinstance(getattr(item, "name", None), str):

@@ -1,7 +1,12 @@
 """Writers: pictures, tables, pages and DICOM."""
 
+from typing import TYPE_CHECKING
+
 from tubeseg.core.support.lazy import lazy_exports
 
-__all__ = ["draw_overlay"]  # noqa: F822 (loaded on use)
+if TYPE_CHECKING:
+    from tubeseg.core.reports.overlay import draw_overlay
+
+__all__ = ["draw_overlay"]
 
 __getattr__ = lazy_exports(__name__, {"overlay": ["draw_overlay"]})

@@ -56,6 +56,7 @@ def _completed(header: Dataset) -> Dataset:
     source.decode()
     for keyword in MAY_BE_EMPTY:
         source.setdefault(keyword, None)
+    source.pop("PixelSpacing", None)  # highdicom would copy it into a segmentation that it cannot read back
     return source
 
 
@@ -84,10 +85,8 @@ def _segmentation(source: Dataset, film: Radiograph, findings: Findings) -> Data
         )
         for number, device in enumerate(findings.devices, 1)
     ]
-    masks = np.stack(
-        [device_mask([device], film.shape, film.spacing) > 0 for device in findings.devices], axis=-1
-    )
-    return hd.seg.Segmentation(
+    masks = np.stack([device_mask([device], film.shape, film.spacing) > 0 for device in findings.devices], axis=-1)
+    segmentation = hd.seg.Segmentation(
         source_images=[source],
         pixel_array=masks[None],
         segmentation_type="BINARY",
@@ -98,6 +97,8 @@ def _segmentation(source: Dataset, film: Radiograph, findings: Findings) -> Data
         content_label="CATHETERS",
         **_identity(901, "Tubes and lines"),
     )
+    segmentation.PatientOrientation = source.get("PatientOrientation")
+    return segmentation
 
 
 def _report(source: Dataset, findings: Findings, ett: Assessment) -> Dataset:
@@ -119,9 +120,7 @@ def _report(source: Dataset, findings: Findings, ett: Assessment) -> Dataset:
         tracking_identifier=hd.sr.TrackingIdentifier(uid=hd.UID(), identifier="ETT depth"),
         finding_type=ETT,
         measurements=[
-            hd.sr.Measurement(
-                name, round(value, 2), codes.UCUM.Millimeter, referenced_coordinates=coordinates
-            )
+            hd.sr.Measurement(name, round(value, 2), codes.UCUM.Millimeter, referenced_coordinates=coordinates)
             for name, value, coordinates in numbers
             if value is not None
         ],
@@ -137,9 +136,7 @@ def _report(source: Dataset, findings: Findings, ett: Assessment) -> Dataset:
         procedure_reported=Code("399208008", "SCT", "Plain chest X-ray"),
         imaging_measurements=[group],
     )
-    scheme = hd.coding_schemes.CodingSchemeIdentificationItem(
-        SCHEME, name="tubeseg measurements and verdicts"
-    )
+    scheme = hd.coding_schemes.CodingSchemeIdentificationItem(SCHEME, name="tubeseg measurements and verdicts")
     return hd.sr.ComprehensiveSR(
         evidence=[source],
         content=report[0],

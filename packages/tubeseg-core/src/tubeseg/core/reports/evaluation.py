@@ -19,9 +19,7 @@ Table = list[Sequence[object]]
 def _number(value: float | None, interval: Sequence[float] | None = None, digits: int = 1) -> str:
     if value is None:
         return "-"
-    return f"{value:.{digits}f}" + (
-        f" ({interval[0]:.{digits}f} to {interval[1]:.{digits}f})" if interval else ""
-    )
+    return f"{value:.{digits}f}" + (f" ({interval[0]:.{digits}f} to {interval[1]:.{digits}f})" if interval else "")
 
 
 def _share(part: Report) -> str:
@@ -44,17 +42,13 @@ def evaluation_tables(report: Report) -> Iterator[tuple[str, Table]]:
 
     rows: Table = [("", "found", *sizes, "constant answer")]
     for name, part in report["errors"].items():
-        rows.append(
-            (name, _share(part["found"]), *_differences(part), _number(report["constant_answer_mm"][name]))
-        )
+        rows.append((name, _share(part["found"]), *_differences(part), _number(report["constant_answer_mm"][name])))
     yield "Vertical error in mm, on adults with a spacing", rows
 
     if report["groups"]:
         rows = [(report["group_by"], "", "found", *sizes)]
         for group, errors in report["groups"].items():
-            rows += [
-                (group, name, _share(part["found"]), *_differences(part)) for name, part in errors.items()
-            ]
+            rows += [(group, name, _share(part["found"]), *_differences(part)) for name, part in errors.items()]
         yield f"Vertical error in mm, by {report['group_by']}", rows
 
     rows = [("films", "placement verdict", "no_tube")]
@@ -62,18 +56,13 @@ def evaluation_tables(report: Report) -> Iterator[tuple[str, Table]]:
     yield f"Is there a tube? AUC {_number(report['presence']['auc'], digits=3)}", rows
 
     names = [*VERDICTS, "unread"]
-    rows = [
-        (band, *(counts.get(name, 0) for name in names))
-        for band, counts in report["verdicts_by_depth"].items()
-    ]
+    rows = [(band, *(counts.get(name, 0) for name in names)) for band, counts in report["verdicts_by_depth"].items()]
     yield "Verdicts by labelled distance", [("", *names), *rows]
 
     cells = ("true_positive", "false_negative", "false_positive", "true_negative")
     rows = [("", *(cell.replace("_", " ") for cell in cells), "sensitivity", "specificity")]
     for name, part in report["too_low"].items():
-        rows.append(
-            (name, *(part[cell] for cell in cells), _share(part["sensitivity"]), _share(part["specificity"]))
-        )
+        rows.append((name, *(part[cell] for cell in cells), _share(part["sensitivity"]), _share(part["specificity"])))
     yield "Too low (under 20 mm)", rows
 
     doubt, fit = report["uncertainty"], report["uncertainty"]["fit"]

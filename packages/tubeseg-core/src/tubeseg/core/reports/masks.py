@@ -31,9 +31,7 @@ def write_masks(film: Radiograph, findings: Findings, out: Path, stem: str) -> d
     """One mask of all devices, and one of each, numbered as in the results."""
     groups = {"mask": findings.devices} | {f"{d.type}-{n}": (d,) for n, d in enumerate(findings.devices, 1)}
     return {
-        name: save_picture(
-            out / "masks" / f"{stem}.{name}.png", device_mask(devices, film.shape, film.spacing)
-        )
+        name: save_picture(out / "masks" / f"{stem}.{name}.png", device_mask(devices, film.shape, film.spacing))
         for name, devices in groups.items()
     }
 

@@ -56,9 +56,7 @@ def _line(picture: Array, points: Array, colour: str) -> None:
 
 def _ring(picture: Array, centre: Array, colour: str, *, radius: int) -> None:
     for ink, width in (("black", 4), (colour, 2)):
-        cv2.circle(
-            picture, _fixed(centre).tolist(), radius * 8, ImageColor.getrgb(ink), width, cv2.LINE_AA, 3
-        )
+        cv2.circle(picture, _fixed(centre).tolist(), radius * 8, ImageColor.getrgb(ink), width, cv2.LINE_AA, 3)
 
 
 def _with_landmarks(picture: Array, frame: Frame, findings: Findings) -> Image.Image:
@@ -80,9 +78,7 @@ def _with_landmarks(picture: Array, frame: Frame, findings: Findings) -> Image.I
         captions.append(((col + 10, (tip[0] + carina[0]) / 2), text, "#ffffff", "lm"))
     image = Image.fromarray(picture)
     for xy, text, colour, anchor in captions:
-        ImageDraw.Draw(image).text(
-            xy, text, colour, _font(19, bold=True), anchor, stroke_width=2, stroke_fill="black"
-        )
+        ImageDraw.Draw(image).text(xy, text, colour, _font(19, bold=True), anchor, stroke_width=2, stroke_fill="black")
     return image
 
 
@@ -90,9 +86,7 @@ def _banner(findings: Findings) -> Image.Image:
     strips = []
     for assessment in findings.assessments:
         lines = textwrap.wrap(wording.sentences(wording.measurement(assessment), *assessment.reasons), 88)
-        strip = Image.new(
-            "RGB", (SIDE_PX, 54 + 25 * len(lines)), wording.verdict_style(assessment.verdict).colour
-        )
+        strip = Image.new("RGB", (SIDE_PX, 54 + 25 * len(lines)), wording.verdict_style(assessment.verdict).colour)
         pen = ImageDraw.Draw(strip)
         pen.text((MARGIN_PX, 9), wording.headline(assessment), "white", _font(28, bold=True))
         for number, line in enumerate(lines):

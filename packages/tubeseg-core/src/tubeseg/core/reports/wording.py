@@ -76,11 +76,7 @@ def measurement(assessment: Assessment) -> str:
     if assessment.distance_mm is None or assessment.device != "ett":
         return distance_words(assessment)
     side = "above" if assessment.distance_mm > 0 else "below"
-    interval = (
-        " (90% interval {:.0f} to {:.0f} mm)".format(*assessment.interval_mm)
-        if assessment.interval_mm
-        else ""
-    )
+    interval = " (90% interval {:.0f} to {:.0f} mm)".format(*assessment.interval_mm) if assessment.interval_mm else ""
     return f"Tip {distance_words(assessment)} {side} the carina{interval}"
 
 
@@ -93,11 +89,7 @@ def draft_report(findings: Findings) -> str:
     """A few sentences for a person to check and edit."""
     if findings.error:
         return sentences(f"Not read: {findings.error}")
-    parts = [
-        part
-        for found in findings.assessments
-        for part in (headline(found), measurement(found), *found.reasons)
-    ]
+    parts = [part for found in findings.assessments for part in (headline(found), measurement(found), *found.reasons)]
     others = unassessed(findings)
     for name in dict.fromkeys(others):
         count = f" ({others.count(name)})" if others.count(name) > 1 else ""

@@ -16,18 +16,14 @@ THUMBNAIL_PX = 240
 
 def write_thumbnail(film: Radiograph, findings: Findings, out: Path, stem: str) -> dict[str, Path]:
     pixels = windowed(film, display_frame(film, THUMBNAIL_PX))
-    return {
-        "thumbnail": save_picture(out / "thumbnails" / f"{stem}.webp", pixels, cv2.IMWRITE_WEBP_QUALITY, 55)
-    }
+    return {"thumbnail": save_picture(out / "thumbnails" / f"{stem}.webp", pixels, cv2.IMWRITE_WEBP_QUALITY, 55)}
 
 
 def write_worklist(out: Path) -> None:
     from tubeseg.core.reports.pages import write_page
     from tubeseg.core.reports.triage import triaged
 
-    write_page(
-        out / "worklist.html", "worklist.html", films=(_entry(findings, out) for findings in triaged(out))
-    )
+    write_page(out / "worklist.html", "worklist.html", films=(_entry(findings, out) for findings in triaged(out)))
 
 
 def _entry(findings: Findings, out: Path) -> dict[str, Any]:

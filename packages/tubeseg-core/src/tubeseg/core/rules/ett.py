@@ -130,9 +130,7 @@ class EttRule:
         if film.is_child and self.child_low_mm is None:
             reasons.append("the patient is a child, and the adult limits do not apply")
         elif film.age_years is None and max(findings.scores("child").values(), default=0) >= 0.5:
-            reasons.append(
-                "the film looks like an infant's or a small child's, and the adult limits do not apply"
-            )
+            reasons.append("the film looks like an infant's or a small child's, and the adult limits do not apply")
         return reasons
 
 
@@ -148,9 +146,7 @@ def _unfit_by_header(film: Radiograph) -> list[str]:
 def _measure(film: Radiograph, findings: Findings) -> Assessment:
     """The numbers that can be given, with no verdict yet."""
     tip, carina = findings.landmarks.get("ett_tip"), findings.landmarks.get("carina")
-    blank = Assessment(
-        "ett", "indeterminate", reasons=("the detector is not calibrated: run tubeseg calibrate",)
-    )
+    blank = Assessment("ett", "indeterminate", reasons=("the detector is not calibrated: run tubeseg calibrate",))
     if not (tip and carina and film.spacing) or film.spacing_problem:
         return blank
     distance = (carina.row - tip.row) * film.spacing.row_mm
@@ -158,6 +154,4 @@ def _measure(film: Radiograph, findings: Findings) -> Assessment:
         return replace(blank, distance_mm=distance)
     doubt = float(findings.calibration.uncertainty_mm(min(tip.confidence, carina.confidence)))
     reach = doubt * findings.calibration.interval_factor
-    return replace(
-        blank, distance_mm=distance, uncertainty_mm=doubt, interval_mm=(distance - reach, distance + reach)
-    )
+    return replace(blank, distance_mm=distance, uncertainty_mm=doubt, interval_mm=(distance - reach, distance + reach))

@@ -21,9 +21,7 @@ def warn_unmatched(source: object, names: Sequence[str]) -> None:
     """Report, by name, the entries of `source` that match no film."""
     if names:
         more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-        warnings.warn(
-            f"{source}: no film matches {', '.join(names[:20])}{more}", TubesegWarning, stacklevel=3
-        )
+        warnings.warn(f"{source}: no film matches {', '.join(names[:20])}{more}", TubesegWarning, stacklevel=3)
 
 
 def one_line(error: BaseException) -> str:

@@ -60,9 +60,7 @@ def digest(path: Path) -> str:
 def check_format(record: Mapping[str, Any], supported: int) -> None:
     """Refuse a stored record whose format version this release does not know."""
     if record.get("format") != supported:
-        raise TubesegError(
-            f"format {record.get('format')!r} is unknown; this release reads format {supported}"
-        )
+        raise TubesegError(f"format {record.get('format')!r} is unknown; this release reads format {supported}")
 
 
 def finite(value: Any) -> float:

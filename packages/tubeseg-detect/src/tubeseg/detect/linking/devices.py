@@ -67,7 +67,5 @@ def _smoothed(line: Array) -> Array:
 
 def _from_entry(line: Array, entry: str, shape: tuple[int, ...]) -> Array:
     ends = line[[0, -1]] / shape
-    nearer_entry = {"top": -ends[:, 0], "bottom": ends[:, 0], "outside": np.hypot(*(ends - CHEST_MIDDLE).T)}[
-        entry
-    ]
+    nearer_entry = {"top": -ends[:, 0], "bottom": ends[:, 0], "outside": np.hypot(*(ends - CHEST_MIDDLE).T)}[entry]
     return line if nearer_entry[0] >= nearer_entry[1] else line[::-1]

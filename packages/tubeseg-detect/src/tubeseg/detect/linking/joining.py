@@ -27,9 +27,7 @@ def join(pieces: Sequence[Array], likelihood: Array, type_votes: Array) -> list[
     A join costs for the unseen part of its gap, for turning, and for linking two long pieces of
     different types, which keeps an ETT from running on into the gastric tube beside it.
     """
-    oriented = [
-        line for piece in pieces for line in (piece, piece[::-1])
-    ]  # end e of the list is oriented[e][0]
+    oriented = [line for piece in pieces for line in (piece, piece[::-1])]  # end e of the list is oriented[e][0]
     ends = np.array([line[0] for line in oriented]).reshape(-1, 2)
     headings = np.array([line[1] - line[min(HEADING_PX, len(line) - 1)] for line in oriented]).reshape(-1, 2)
     headings /= np.maximum(np.hypot(*headings.T), 1e-6)[:, None]
@@ -41,12 +39,8 @@ def join(pieces: Sequence[Array], likelihood: Array, type_votes: Array) -> list[
     # Measured from a little way back along each piece, as thinning leaves the very ends ragged.
     chords = gaps + 4 * (headings[first] - headings[second])
     chords /= np.maximum(np.hypot(*chords.T), 1e-6)[:, None]
-    turn = sum(
-        np.arccos(np.clip((chords * way).sum(1), -1, 1)) for way in (headings[first], -headings[second])
-    )
-    seen = values_at(likelihood, ends[first, None] + np.linspace(0.1, 0.9, 9)[:, None] * gaps[:, None]).mean(
-        1
-    )
+    turn = sum(np.arccos(np.clip((chords * way).sum(1), -1, 1)) for way in (headings[first], -headings[second]))
+    seen = values_at(likelihood, ends[first, None] + np.linspace(0.1, 0.9, 9)[:, None] * gaps[:, None]).mean(1)
     sureness = np.minimum([len(line) / SURE_OF_TYPE_PX for line in oriented], 1)
     clash = 1 - np.minimum(type_votes[first // 2], type_votes[second // 2]).sum(1)
     costs = (

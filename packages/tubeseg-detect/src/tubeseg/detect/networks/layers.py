@@ -35,9 +35,7 @@ class ConvNorm(nn.Module):
         scales: int = 1,
     ) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(
-            inputs, outputs, kernel, stride, kernel // 2 * dilation, dilation, groups, bias=False
-        )
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2 * dilation, dilation, groups, bias=False)
         self.weight, self.bias = nn.Parameter(torch.ones(outputs)), nn.Parameter(torch.zeros(outputs))
         self.register_buffer("running_mean", torch.zeros(scales, outputs))
         self.register_buffer("running_var", torch.ones(scales, outputs))

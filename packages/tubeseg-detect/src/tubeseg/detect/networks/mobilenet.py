@@ -29,14 +29,10 @@ class InvertedResidual(nn.Module):
         super().__init__()
         kernel, wide, outputs, squeezed, stride = layout
         self.expand = ConvNorm(inputs, wide, activation=activation, scales=scales) if wide != inputs else None
-        self.filter = ConvNorm(
-            wide, wide, kernel, stride=stride, groups=wide, activation=activation, scales=scales
-        )
+        self.filter = ConvNorm(wide, wide, kernel, stride=stride, groups=wide, activation=activation, scales=scales)
         self.gate = None
         if squeezed:
-            self.gate = nn.Sequential(
-                nn.Linear(wide, squeezed), nn.ReLU(), nn.Linear(squeezed, wide), nn.Hardsigmoid()
-            )
+            self.gate = nn.Sequential(nn.Linear(wide, squeezed), nn.ReLU(), nn.Linear(squeezed, wide), nn.Hardsigmoid())
         self.project = ConvNorm(wide, outputs, activation=None, scales=scales)
         self.is_residual = stride == 1 and inputs == outputs
 
@@ -89,9 +85,7 @@ class MobileNet(nn.Module):
             if not isinstance(block, InvertedResidual):
                 continue
             layers = [(block.filter, "conv_dw"), (block.project, "conv_pwl" if block.expand else "conv_pw")]
-            for number, (layer, conv) in enumerate(
-                [(block.expand, "conv_pw"), *layers] if block.expand else layers, 1
-            ):
+            for number, (layer, conv) in enumerate([(block.expand, "conv_pw"), *layers] if block.expand else layers, 1):
                 take(layer, f"{name}.{conv}", f"{name}.bn{number}")
             if block.gate is not None:
                 for linear, conv in ((block.gate[0], "conv_reduce"), (block.gate[2], "conv_expand")):

@@ -60,9 +60,7 @@ class ResNet50(nn.Module):
         return features
 
     def load_imagenet(self, state: Mapping[str, Tensor]) -> None:
-        self.trunk.load_state_dict(
-            {name: value for name, value in state.items() if not name.startswith("fc.")}
-        )
+        self.trunk.load_state_dict({name: value for name, value in state.items() if not name.startswith("fc.")})
 
 
 class RetinaNet(nn.Module):
@@ -80,9 +78,7 @@ class RetinaNet(nn.Module):
         self.encoder = mobilenet.MobileNet(deep=True) if light else ResNet50()
         self.imagenet = mobilenet.IMAGENET if light else "timm/resnet50.a1_in1k"
         width, dilations = (48, (1, 2, 1)) if light else (256, (1, 1, 1, 1))
-        self.lateral = nn.ModuleList(
-            ConvNorm(inputs, width, activation=None) for inputs in self.encoder.widths[1:]
-        )
+        self.lateral = nn.ModuleList(ConvNorm(inputs, width, activation=None) for inputs in self.encoder.widths[1:])
         self.smooth = ConvNorm(width, width, 3)
         self.tower = nn.ModuleList(ConvNorm(width, width, 3, dilation=dilation) for dilation in dilations)
         self.classes = nn.Conv2d(width, len(LANDMARKS), 3, padding=1)
@@ -93,9 +89,7 @@ class RetinaNet(nn.Module):
             nn.init.constant_(head.get_parameter("bias"), bias)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        fine, middle, coarse = (
-            lateral(f) for lateral, f in zip(self.lateral, self.encoder(x)[1:], strict=True)
-        )
+        fine, middle, coarse = (lateral(f) for lateral, f in zip(self.lateral, self.encoder(x)[1:], strict=True))
         x = fine + doubled(self.smooth(middle + doubled(coarse, middle)), fine)
         for layer in self.tower:
             x = x + layer(x)
@@ -110,9 +104,7 @@ class RetinaNet(nn.Module):
 
 def encode(boxes: Tensor, anchors: Tensor) -> Tensor:
     """The offsets that turn (..., 4) `anchors` into `boxes`."""
-    return torch.cat(
-        [(boxes[..., :2] - anchors[..., :2]) / STRIDE, (boxes[..., 2:] / anchors[..., 2:]).log()], -1
-    )
+    return torch.cat([(boxes[..., :2] - anchors[..., :2]) / STRIDE, (boxes[..., 2:] / anchors[..., 2:]).log()], -1)
 
 
 def decode(offsets: Tensor, anchors: Tensor) -> Tensor:

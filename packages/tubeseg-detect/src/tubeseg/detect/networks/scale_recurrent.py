@@ -42,9 +42,7 @@ class SegmenterConfig:
         if self.body not in ("light", "paper"):
             raise TubesegError(f"body must be light or paper, not {self.body!r}")
         if self.preprocessing not in ("filters", "clahe", "clahe-denoise"):
-            raise TubesegError(
-                f"preprocessing must be filters, clahe or clahe-denoise, not {self.preprocessing!r}"
-            )
+            raise TubesegError(f"preprocessing must be filters, clahe or clahe-denoise, not {self.preprocessing!r}")
         if not (64 <= self.side_px <= 2048 and len(self.types) <= 100):
             raise TubesegError("side_px must be from 64 to 2048, with at most 100 types")
 
@@ -86,14 +84,10 @@ class PaperBody(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.encoder = nn.ModuleList(
-            nn.Sequential(
-                *_normed(nn.Conv2d(before, after, kernel, stride, 1, bias=False)), *_residuals(after)
-            )
+            nn.Sequential(*_normed(nn.Conv2d(before, after, kernel, stride, 1, bias=False)), *_residuals(after))
             for before, after, kernel, stride in ((inputs, 32, 3, 1), (32, 64, 4, 2), (64, 128, 4, 2))
         )
-        self.decoder = nn.ModuleList(
-            nn.Sequential(*_residuals(128), *_normed(_up(128, after))) for after in (64, 32)
-        )
+        self.decoder = nn.ModuleList(nn.Sequential(*_residuals(128), *_normed(_up(128, after))) for after in (64, 32))
         self.last = nn.Sequential(*_residuals(64))
         self.head = nn.ConvTranspose2d(64, outputs, 3, 1, 1, bias=False)
 
@@ -165,9 +159,7 @@ class ScaleRecurrentNetwork(nn.Module):
         self.config, self.is_paper = config, config.body == "paper"
         self.reductions = (4, 2, 1) if config.recurrent else (1,)
         inputs, outputs = IMAGE_CHANNELS + len(CLASSES) * config.recurrent, len(CLASSES) + len(config.types)
-        self.body = (
-            PaperBody(inputs, outputs) if self.is_paper else LightBody(inputs, outputs, len(self.reductions))
-        )
+        self.body = PaperBody(inputs, outputs) if self.is_paper else LightBody(inputs, outputs, len(self.reductions))
         self.imagenet = None if self.is_paper else mobilenet.IMAGENET
         if config.recurrent:
             self.memory = ConvLSTM(self.body.width)
@@ -190,16 +182,10 @@ class ScaleRecurrentNetwork(nn.Module):
         outputs: list[Tensor] = []
         state: tuple[Tensor, ...] = ()
         for scale, reduction in enumerate(self.reductions):
-            image, position = (functional.avg_pool2d(x, reduction) if reduction > 1 else x).split(
-                IMAGE_CHANNELS, 1
-            )
+            image, position = (functional.avg_pool2d(x, reduction) if reduction > 1 else x).split(IMAGE_CHANNELS, 1)
             if self.config.recurrent:
-                image = torch.cat(
-                    [image, self._previous(outputs[-1]) if outputs else torch.zeros_like(image)], 1
-                )
-            *skips, code = self.body.encode(
-                image.contiguous(memory_format=torch.channels_last), position, scale
-            )
+                image = torch.cat([image, self._previous(outputs[-1]) if outputs else torch.zeros_like(image)], 1)
+            *skips, code = self.body.encode(image.contiguous(memory_format=torch.channels_last), position, scale)
             if self.config.recurrent:
                 rows, cols = code.shape[2:]
                 carried = [self.carry[part](value)[..., :rows, :cols] for part, value in enumerate(state)]

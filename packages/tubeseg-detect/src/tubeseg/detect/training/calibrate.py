@@ -52,7 +52,9 @@ def calibrate_weights(weights: Path, labels: Sequence[Label], device: str) -> st
         detector = LandmarkDetector.pretrained(weights, device=device)
         calibration = fit_calibration(detector, labels, copies=DEGRADED_COPIES)
     except TubesegError as error:
-        return f"Not calibrated on the val split ({error}). Verdicts stay indeterminate until you run tubeseg calibrate."
+        return (
+            f"Not calibrated on the val split ({error}). Verdicts stay indeterminate until you run tubeseg calibrate."
+        )
     amend_header(weights, "detector", calibration=replace(calibration, detector=detector.identity).to_dict())
     return describe(calibration)
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import box_convert, box_iou, sigmoid_focal_loss
@@ -19,7 +18,8 @@ from tubeseg.detect.training.losses import dice_loss
 from tubeseg.detect.training.settings import Settings
 
 BOX_MM = 40
-GROUP_SHARES = {"ett": 0.3, "tracheostomy": 0.07, "gastric": 0.09, "other": 0.54}
+GROUP_SHARES = {"ett": 0.27, "tracheostomy": 0.07, "gastric": 0.1, "other": 0.56}
+SYNTHETIC_SHARES = {"ett": 0.15, "tracheostomy": 0.25, "gastric": 0.3, "other": 0.8}
 
 
 def _group(label: Label) -> str:
@@ -52,10 +52,12 @@ class DetectorTask:
 
         self.films = TrainingFilms(labels, settings, config.side_px, weight)
         self.config, self.crop = config, (settings.crop_px + 32, settings.crop_px - 32)
-        self.synthetic_shares = {"ett": 0.15, "tracheostomy": 0.25, "gastric": 0.4, "other": 0.85}
 
     def example(self, rng: np.random.Generator) -> dict[str, Array]:
-        scene = self.films.draw(rng, lambda label: self.synthetic_shares[_group(label)])
+        scene = self.films.pick(rng)
+        has_room = scene.label.airway_tube == "none" and rng.random() < 0.4
+        devices = ("ett", "gastric")[: rng.integers(1, 3)] if has_room else None
+        scene = self.films.furnish(rng, scene, SYNTHETIC_SHARES[_group(scene.label)], devices)
         zoom = (0.8 if scene.label.is_child else 1) / OVERSAMPLING
         frame = random_pose(rng, scene.pixels.shape[:2], zoom, mirror_share=0.5)
         focus = scene.label.carina or scene.label.ett_tip

@@ -16,6 +16,7 @@ from tubeseg.detect.training.settings import Settings
 OVERSAMPLING = 1.25  # films are held finer than the network sees them, to leave room for zooming in
 CACHE_BYTES = 4 << 30
 PHANTOM_SHARE = 0.03
+LEVELS = 57_500
 
 
 @dataclass(frozen=True)
@@ -48,20 +49,25 @@ class TrainingFilms:
         self.chances = weights / weights.sum()
         self._cache: dict[int, tuple[Array, Label]] = {}
 
-    def draw(self, rng: np.random.Generator, synthetic_share: Callable[[Label], float]) -> Scene:
-        """Pick a film and, by the chance that `synthetic_share` gives for it, add devices."""
+    def pick(self, rng: np.random.Generator) -> Scene:
+        """A film as it was labelled."""
         if self.synthesizer and rng.random() < PHANTOM_SHARE:
             film, carina = self.synthesizer.phantom(rng)
-            label = Label(
-                image="phantom", spacing=film.spacing, airway_tube="none", carina=carina, devices=()
-            )
+            label = Label(image="phantom", spacing=film.spacing, airway_tube="none", carina=carina, devices=())
             pixels, label = self._shrink(film, label)
         else:
             pixels, label = self._load(int(rng.choice(len(self.labels), p=self.chances)))
-        film = Radiograph(pixels, label.spacing, age_years=label.age_years)
-        if self.synthesizer is None or rng.random() >= synthetic_share(label):
-            return Scene(film.pixels, label)
-        sample = self.synthesizer(film, rng=rng, carina=label.carina, exclude=label.taken_types)
+        return Scene(pixels * np.float32(1 / LEVELS), label)
+
+    def furnish(
+        self, rng: np.random.Generator, scene: Scene, share: float, devices: Sequence[str] | None = None
+    ) -> Scene:
+        """By the chance `share`, add `devices`, or a random choice of them."""
+        if self.synthesizer is None or rng.random() >= share:
+            return scene
+        label = scene.label
+        film = Radiograph(scene.pixels, label.spacing, age_years=label.age_years)
+        sample = self.synthesizer(film, rng=rng, carina=label.carina, devices=devices, exclude=label.taken_types)
         return Scene(sample.image, label.with_devices(sample.devices), sample.text_mask)
 
     def _load(self, index: int) -> tuple[Array, Label]:
@@ -76,4 +82,4 @@ class TrainingFilms:
         pixels = np.clip(stretch(frame.apply(film.pixels)), 0, 1.15)
         pixels[0, 0] = 1.15
         label = replace(label, spacing=film.spacing, age_years=film.age_years)
-        return (pixels * 50_000).astype(np.uint16), label.moved(frame)
+        return (pixels * (LEVELS / 1.15)).astype(np.uint16), label.moved(frame)

@@ -77,9 +77,7 @@ def fit(
     weights = out / f"{task.kind}.safetensors"
     first, saved_at = checkpoint.restore(), time.monotonic()
     indices = range(first * settings.batch_size, settings.steps * settings.batch_size)
-    batches = DataLoader(
-        _Examples(task, settings.seed), settings.batch_size, sampler=indices, num_workers=workers
-    )
+    batches = DataLoader(_Examples(task, settings.seed), settings.batch_size, sampler=indices, num_workers=workers)
 
     for step, batch in enumerate(batches, first):
         targets = {name: value.to(target) for name, value in batch.items()}
@@ -96,9 +94,7 @@ def fit(
         for name, tensor in average.items():
             tensor.lerp_(live[name], share) if tensor.is_floating_point() else tensor.copy_(live[name])
         if time.monotonic() - saved_at > CHECKPOINT_SECONDS or step + 1 == settings.steps:
-            save_network(
-                weights, task.kind, network.config, average, training={**run, "steps_done": step + 1}
-            )
+            save_network(weights, task.kind, network.config, average, training={**run, "steps_done": step + 1})
             checkpoint.save(step + 1)
             saved_at = time.monotonic()
         if progress:
@@ -141,9 +137,7 @@ class _Checkpoint:
         with blaming(self.path):
             tensors, header = read_tensors(self.path, "checkpoint")
         if changed := [key for key, value in self.run.items() if header["run"].get(key) != value]:
-            raise UsageError(
-                f"{self.path.parent} holds a run with other {', '.join(changed)}: choose another --out"
-            )
+            raise UsageError(f"{self.path.parent} holds a run with other {', '.join(changed)}: choose another --out")
         parts: dict[str, dict[str, Tensor]] = {}
         for key, value in tensors.items():
             part, name = key.split("/")
@@ -154,7 +148,5 @@ class _Checkpoint:
         moments = {int(index): state for index, state in parts.items()}
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
         for parameter, state in self.optimizer.state.items():  # the fused step needs matching memory layouts
-            state.update(
-                {name: torch.empty_like(parameter).copy_(state[name]) for name in ("exp_avg", "exp_avg_sq")}
-            )
+            state.update({name: torch.empty_like(parameter).copy_(state[name]) for name in ("exp_avg", "exp_avg_sq")})
         return int(header["steps_done"])

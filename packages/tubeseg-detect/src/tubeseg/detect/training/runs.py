@@ -37,6 +37,4 @@ def train(
         "init": Path(init).name,
         "labels": hashlib.sha256(records.encode()).hexdigest()[:16],
     }
-    return fit(
-        network, TASKS[kind](labels, settings, network.config), settings, out, inputs=inputs, **running
-    )
+    return fit(network, TASKS[kind](labels, settings, network.config), settings, out, inputs=inputs, **running)

@@ -1,6 +1,7 @@
 """Examples and loss for the catheter segmenter."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,13 +13,13 @@ from tubeseg.core.geometry import Array, Frame, draw_centerline, resample
 from tubeseg.core.labels import Label
 from tubeseg.detect.networks.scale_recurrent import CLASSES, SegmenterConfig
 from tubeseg.detect.preprocessing import segmenter_channels
-from tubeseg.detect.training.augment import degrade, paper_pose, random_fill, random_pose
+from tubeseg.detect.training.augment import degrade, paper_pose, random_fill, random_pose, with_abdomen
 from tubeseg.detect.training.films import OVERSAMPLING, TrainingFilms
 from tubeseg.detect.training.losses import dice_loss
 from tubeseg.detect.training.settings import Settings
 
 LINE_WIDTH_PX = 4
-CLASS_WEIGHTS = {"default": (1.0, 3.0, 2.0), "paper": (1.0, 40.0, 80.0)}
+CLASS_WEIGHTS = {"default": (1.0, 1.5, 1.5), "paper": (1.0, 40.0, 80.0)}
 
 
 class SegmenterTask:
@@ -37,16 +38,16 @@ class SegmenterTask:
 
     def example(self, rng: np.random.Generator) -> dict[str, Array]:
         side, is_paper = self.settings.crop_px, self.settings.recipe == "paper"
-        scene = self.films.draw(rng, lambda label: 0.2 if label.devices else 1.0 if is_paper else 0.8)
+        scene = self.films.pick(rng)
+        if scene.label.is_child and not (scene.label.devices or is_paper) and rng.random() < 0.6:
+            scene = replace(scene, pixels=with_abdomen(rng, scene.pixels))
+        on_empty_film = 1.0 if is_paper else 0.85 if scene.label.is_child else 0.55
+        scene = self.films.furnish(rng, scene, 0.15 if scene.label.devices else on_empty_film)
         shape, devices = scene.pixels.shape[:2], scene.label.devices or ()
         zoom = (0.8 if scene.label.is_child else 1) / OVERSAMPLING
-        pose = (
-            paper_pose(rng, shape, 1 / OVERSAMPLING)
-            if is_paper
-            else random_pose(rng, shape, zoom, mirror_share=0.1)
-        )
-        centre = rng.uniform(0, 1, 2) * pose.shape
-        if devices and rng.random() < 0.7:
+        pose = paper_pose(rng, shape, 1 / OVERSAMPLING) if is_paper else random_pose(rng, shape, zoom, mirror_share=0.1)
+        centre = rng.uniform(0.1, 0.9, 2) * pose.shape
+        if devices and rng.random() < 0.6:
             line = resample(devices[rng.integers(len(devices))].centerline, 10)
             centre = pose.to_frame(line[rng.integers(len(line))]) + rng.uniform(-0.35, 0.35, 2) * side
         slack = np.array(pose.shape) - side
@@ -64,13 +65,11 @@ class SegmenterTask:
             channel = types.index(device.type if device.type in types else UNKNOWN_TYPE)
             draw_centerline(lines[channel], frame.to_frame(device.centerline), width_px=LINE_WIDTH_PX)
         text = (
-            np.zeros((side, side), np.uint8)
-            if scene.text is None
-            else frame.apply(scene.text.view(np.uint8), fill=0)
+            np.zeros((side, side), np.uint8) if scene.text is None else frame.apply(scene.text.view(np.uint8), fill=0)
         )
         return {
             "image": segmenter_channels(
-                pixels if is_paper else degrade(rng, pixels), self.config.preprocessing, on_film
+                pixels if is_paper else degrade(rng, pixels, losses=0.35), self.config.preprocessing, on_film
             ),
             "masks": np.dstack([lines.max(axis=0), text, *lines]),
         }
@@ -88,10 +87,10 @@ class SegmenterTask:
             wanted = torch.cat([1 - catheter - text, catheter, text], 1) * weights[:, None, None]
             loss = -(wanted * log_chances).sum() / wanted.sum()
             if not is_paper:
-                loss = 3 * loss + dice_loss(log_chances[:, 1:2].exp(), catheter)
+                loss = 6 * loss + dice_loss(log_chances[:, 1:2].exp(), catheter)
             if self.config.types and (on_line := catheter[:, 0] > 0.3).any():
                 shares = claims[:, 2:].movedim(1, -1)[on_line] / catheter.movedim(1, -1)[on_line]
                 guesses = logits[:, len(CLASSES) :].movedim(1, -1)[on_line]
                 loss = loss + 2.5 * functional.binary_cross_entropy_with_logits(guesses, shares)
-            total = total + loss * (1 if is_paper else 0.4**coarseness)
+            total = total + loss * (1 if is_paper else 0.3**coarseness)
         return total

@@ -24,14 +24,18 @@ def starting_network(kind: str, init: StrPath, config: Any, seed: int) -> Any:
         network = load_network(shipped(kind) if init == "shipped" else init, kind)[0]
         return with_types(network, config.types) if kind == "segmenter" else network
     network = NETWORKS[kind][0](config)
-    if init == "imagenet" and network.imagenet:
-        if importlib.util.find_spec("huggingface_hub") is None:
-            raise UsageError("--init imagenet needs the package huggingface-hub: install it")
-        from huggingface_hub import hf_hub_download
+    return load_imagenet(network) if init == "imagenet" and network.imagenet else network
 
-        with blaming(f"downloading {network.imagenet}"):
-            state = safetensors.torch.load_file(hf_hub_download(network.imagenet, "model.safetensors"))
-        network.encoder.load_imagenet(state)
+
+def load_imagenet(network: Any) -> Any:
+    """Download the ImageNet weights that `network` names into its encoder."""
+    if importlib.util.find_spec("huggingface_hub") is None:
+        raise UsageError("--init imagenet needs the package huggingface-hub: install tubeseg's train extra")
+    from huggingface_hub import hf_hub_download
+
+    with blaming(f"downloading {network.imagenet}"):
+        state = safetensors.torch.load_file(hf_hub_download(network.imagenet, "model.safetensors"))
+    network.encoder.load_imagenet(state)
     return network
 
 

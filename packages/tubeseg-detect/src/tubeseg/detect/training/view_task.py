@@ -10,7 +10,7 @@ from torch.nn import functional
 from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.labels import Label
 from tubeseg.detect.networks.view import VIEWS, ViewConfig
-from tubeseg.detect.training.augment import degrade, log_uniform, random_fill
+from tubeseg.detect.training.augment import degrade, log_uniform, random_fill, with_abdomen
 from tubeseg.detect.training.films import TrainingFilms
 from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.view import thumbnail_channels
@@ -29,9 +29,7 @@ def _framed(rng: np.random.Generator, pixels: Array, centre: Array, extent: Arra
 
 
 def _field(rng: np.random.Generator, cells: int) -> Array:
-    return cv2.resize(
-        rng.random((cells, cells), np.float32), (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC
-    )
+    return cv2.resize(rng.random((cells, cells), np.float32), (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
 
 
 def _limb(rng: np.random.Generator) -> Array:
@@ -54,9 +52,7 @@ def _not_a_frontal_chest(rng: np.random.Generator, pixels: Array) -> Array:
     if choice < 0.15:
         return _limb(rng)
     if choice < 0.28:
-        return np.mean(
-            [_field(rng, round(log_uniform(rng, 2, 100))) for _ in range(rng.integers(1, 4))], axis=0
-        )
+        return np.mean([_field(rng, round(log_uniform(rng, 2, 100))) for _ in range(rng.integers(1, 4))], axis=0)
     if choice < 0.55:  # a shoulder, a neck or an abdomen
         centre = np.array(
             [(0.15, 0.12), (0.15, 0.88), (0.1, 0.5), (0.88, 0.5), (0.85, 0.25), (0.85, 0.75)][rng.integers(6)]
@@ -78,15 +74,12 @@ class ViewTask:
         self.films = TrainingFilms(labels, settings, SIDE_PX, lambda label: 2 if label.is_child else 1)
 
     def example(self, rng: np.random.Generator) -> dict[str, Array]:
-        scene, view = self.films.draw(rng, lambda label: 0.1), VIEWS[rng.choice(len(VIEWS), p=VIEW_SHARES)]
+        scene, view = self.films.furnish(rng, self.films.pick(rng), 0.1), VIEWS[rng.choice(len(VIEWS), p=VIEW_SHARES)]
         is_small = scene.label.is_child and (scene.label.age_years or 0) < SMALL_CHILD_YEARS
         if view == "other":
             pixels = _not_a_frontal_chest(rng, scene.pixels)
         else:
-            source = scene.pixels
-            if is_small and rng.random() < 0.5:  # a newborn's film takes in the abdomen too
-                belly = source[-len(source) // 6 :]
-                source = np.vstack([source, cv2.resize(belly[::-1], None, fx=1, fy=rng.uniform(1.5, 5))])
+            source = with_abdomen(rng, scene.pixels) if is_small and rng.random() < 0.5 else scene.pixels
             extent = log_uniform(rng, 0.72, 1.25) * rng.uniform(0.88, 1.12, 2)
             tilt = rng.uniform(-30, 30) if rng.random() < 0.35 else rng.normal(0, 4)
             pixels = _framed(rng, source, rng.normal(0.5, 0.05, 2), extent, tilt)
@@ -98,9 +91,7 @@ class ViewTask:
             "other": rng.choice([0, 0, 0, 1, 2, 3]),
         }.get(view, 0)
         return {
-            "image": thumbnail_channels(
-                degrade(rng, np.ascontiguousarray(np.rot90(pixels, turns), np.float32))
-            ),
+            "image": thumbnail_channels(degrade(rng, np.ascontiguousarray(np.rot90(pixels, turns), np.float32))),
             "view": np.array(VIEWS.index(view)),
             "child": np.array(is_small, np.float32),
             "age_known": np.array(view == "upright" and (is_small or not scene.label.is_child), np.float32),
@@ -108,7 +99,5 @@ class ViewTask:
 
     def loss(self, network: nn.Module, image: Tensor, targets: Mapping[str, Tensor]) -> Tensor:
         logits = network(image)
-        child = functional.binary_cross_entropy_with_logits(
-            logits[:, -1], targets["child"], targets["age_known"]
-        )
+        child = functional.binary_cross_entropy_with_logits(logits[:, -1], targets["child"], targets["age_known"])
         return functional.cross_entropy(logits[:, :-1], targets["view"], label_smoothing=0.02) + 2 * child

@@ -1,0 +1,150 @@
+import os
+import resource
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from builders import TUBESEG, environment, pattern, records, save, tubeseg
+from tubeseg.core.batch.store import ResultStore
+
+
+def ward(folder, names):
+    for number, name in enumerate(names):
+        image = pattern((64, 64)) * 0.8
+        image[10 + number % 40, 30] = 1
+        save(image, folder / name)
+    return folder
+
+
+def arguments(folder, out, *more):
+    return [str(part) for part in ("analyze", folder, "--out", out, "--stages", "quick", "--spacing", 5, *more)]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+def lines(out):
+    return (out / "results.jsonl").read_bytes().count(b"\n") if (out / "results.jsonl").exists() else 0
+
+
+@pytest.fixture(scope="module")
+def serial(tmp_path_factory, quick):
+    """Thirty slow films and their results from one uninterrupted worker."""
+    folder = ward(tmp_path_factory.mktemp("ward"), [f"slow{n}.png" for n in range(30)])
+    out = tmp_path_factory.mktemp("serial")
+    tubeseg(*arguments(folder, out, "--workers", 1), plugins=quick)
+    return folder, records(out)
+
+
+def test_bad_files_crashes_and_bugs_cost_one_film_each(tmp_path, quick):
+    folder = ward(tmp_path / "ward", ["a.png", "crash.png", "raise.png", "z.png"])
+    (folder / "empty.dcm").touch()
+    done = tubeseg(*arguments(folder, tmp_path / "out", "--workers", 1), plugins=quick, expect=1)
+    errors = {name: record["error"] for name, record in records(tmp_path / "out").items()}
+    assert errors == {
+        "a.png": None,
+        "crash.png": "the worker process crashed on this file",
+        "empty.dcm": "the file is empty",
+        "raise.png": "the analysis failed: RuntimeError: a bug in a plugin",
+        "z.png": None,
+    }
+    assert f"Error: {folder / 'empty.dcm'}: the file is empty\n" in done.stderr
+
+
+def test_killed_and_run_again_it_loses_and_doubles_nothing(tmp_path, quick, serial):
+    folder, expected = serial
+    command = arguments(folder, tmp_path, "--workers", 2)
+    for done in (3, 12):
+        with subprocess.Popen([TUBESEG, *command], env=environment(quick)) as run:
+            wait_until(lambda done=done: lines(tmp_path) >= done)
+            run.kill()
+        with (tmp_path / "results.jsonl").open("a") as file:
+            file.write('{"format": 1, "sour')
+    assert lines(tmp_path) < 30
+    assert "done in an earlier run" in tubeseg(*command, plugins=quick).stdout
+    assert records(tmp_path) == expected
+
+
+def test_reruns_skip_their_own_output_and_redo_changed_films(tmp_path, quick):
+    folder = ward(tmp_path, ["a/x.png", "b/x.png"])
+    inputs = {path: path.read_bytes() for path in folder.rglob("*.png")}
+    tubeseg(*arguments(folder, folder, "--export", "masks"), plugins=quick)
+    assert len(list(folder.glob("overlays/*.png"))) == 2
+    assert all(path.read_bytes() == content for path, content in inputs.items())
+    save(1 - pattern((50, 64)), folder / "b/x.png")
+    assert "1 done in an earlier run" in tubeseg(*arguments(folder, folder, "--export", "masks"), plugins=quick).stdout
+    assert (lines(folder), records(folder)["x.png"]["shape"]) == (2, [50, 64])
+
+
+def test_other_settings_foreign_files_and_second_runs_are_refused(tmp_path, quick):
+    folder, out = ward(tmp_path / "ward", ["a.png"]), tmp_path / "out"
+    tubeseg(*arguments(folder, out), plugins=quick)
+    before = records(out)
+    assert (
+        "other limits" in tubeseg(*arguments(folder, out, "--limit", "ett.low_mm=25"), plugins=quick, expect=2).stderr
+    )
+    assert records(out) == before
+    (folder / "results.csv").write_text("mine")
+    assert "not from an earlier run" in tubeseg(*arguments(folder, folder), plugins=quick, expect=2).stderr
+    with ResultStore.open(tmp_path / "busy", {}):
+        assert "another run" in tubeseg(*arguments(folder, tmp_path / "busy"), plugins=quick, expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    "options", [["--stages", "ridge"], ["--spacing", "0"], ["--export", "fax"], ["--weights", "x"]]
+)
+def test_wrong_usage_exits_2_before_anything_is_written(options, tmp_path):
+    tubeseg("analyze", ward(tmp_path, ["a.png"]), "--out", tmp_path / "out", *options, expect=2)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_failed_write_is_one_error_and_leaves_earlier_results_whole(tmp_path, quick):
+    folder, out = ward(tmp_path / "ward", ["a.png"]), tmp_path / "out"
+    tubeseg(*arguments(folder, out), plugins=quick)
+    before = {path: path.read_bytes() for path in out.rglob("*.*") if path.name != ".lock"}
+    ward(folder, ["b.png"])
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+    failed = tubeseg(*arguments(folder, out), plugins=quick, expect=1, preexec_fn=little_room)
+    assert failed.stderr.count("\n") == 1
+    assert "overlays" in failed.stderr
+    assert {path: path.read_bytes() for path in out.rglob("*.*") if path.name != ".lock"} == before
+    assert "Not a directory" in tubeseg(*arguments(folder, folder / "a.png" / "out"), plugins=quick, expect=1).stderr
+
+
+def test_dask_gives_the_serial_results_though_a_worker_is_killed(tmp_path, quick, serial):
+    from distributed import Client
+
+    folder, expected = serial
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address, dask = f"tcp://127.0.0.1:{port}", str(Path(sys.executable).with_name("dask"))
+    with ExitStack() as stack:
+
+        def start(*command):
+            process = stack.enter_context(subprocess.Popen(command, env=environment(quick), stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+        start(dask, "scheduler", "--port", str(port), *local)
+        workers = [start(dask, "worker", address, "--nthreads", "1", "--no-nanny", *local) for _ in range(2)]
+        with Client(address, timeout=90) as client:
+            client.wait_for_workers(2, timeout=90)
+        run = start(TUBESEG, *arguments(folder, tmp_path, "--scheduler", address))
+        wait_until(lambda: lines(tmp_path) >= 6)
+        os.kill(workers[0].pid, 9)
+        assert lines(tmp_path) < 30
+        assert run.wait(120) == 0
+    assert records(tmp_path) == expected

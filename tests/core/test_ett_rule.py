@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builders import pattern
+from tubeseg.core import EttRule, Findings, Landmark, Radiograph, TubesegError
+from tubeseg.core.findings import Calibration
+
+PIXELS = pattern((200, 100))
+
+
+def judge(distance_mm, *, rule=None, film=None, aside_mm=0, without=None, **changes):
+    """U is 5 mm and the interval ± 12 mm, on pixels 2 mm high and 4 mm wide."""
+    marks = {
+        "ett_tip": Landmark(100 - distance_mm / 2, 50 + aside_mm / 4, 0.9),
+        "carina": Landmark(100, 50, 0.9),
+    }
+    marks.pop(without, None)
+    findings = Findings(landmarks=marks, evidence={"ett.a": 0.9}, calibration=Calibration(5, 0, 1, 2.4))
+    return (rule or EttRule())(Radiograph(PIXELS, **{"spacing": (2, 4), **(film or {})}), replace(findings, **changes))
+
+
+@pytest.mark.parametrize(
+    ("distance_mm", "verdict"),
+    [(-10, "bronchial"), (0, "bronchial"), (1, "too_low"), (24.9, "too_low"), (25, "indeterminate"),
+     (31.9, "indeterminate"), (32, "good"), (70, "good"), (70.1, "too_high")],
+)  # fmt: skip
+def test_depths(distance_mm, verdict):
+    found = judge(distance_mm)
+    assert found.verdict == verdict
+    assert (found.distance_mm, found.uncertainty_mm) == pytest.approx((distance_mm, 5))
+    assert found.interval_mm == pytest.approx((distance_mm - 12, distance_mm + 12))
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason", "keeps_distance"),
+    [
+        ({"unfit": ("upside down",), "evidence": {"ett.a": 0}}, "upside down", False),
+        ({"film": {"view": "LL"}}, "frontal", False),
+        ({"film": {"body_part": "LEG"}}, "not a chest", False),
+        ({"evidence": {"ett.a": 0.35}}, "unsure", True),
+        ({"evidence": {"ett.a": 1, "ett.b": 0.05}}, "disagree", True),
+        ({"evidence": {"ett.a": 1, "ett_tip.b": 0.05}}, "where the tube ends", True),
+        ({"evidence": {"ett.a": 1, "ett_course.b": 0}}, "no tube runs up", True),
+        ({"evidence": {"ett.a": 1, "child.a": 0.9}}, "infant", True),
+        ({"without": "carina"}, "carina", False),
+        ({"without": "ett_tip"}, "tip", False),
+        ({"film": {"spacing": None}}, "no pixel spacing", False),
+        ({"film": {"spacing": 1.7}}, "17 cm wide", False),
+        ({"film": {"age_years": 15}}, "child", True),
+        ({"aside_mm": 50}, "to one side", True),
+        ({"calibration": None}, "not calibrated", True),
+        ({"rule": EttRule(widest_interval_mm=20)}, "too wide", True),
+    ],
+)
+def test_doubt_is_indeterminate_with_its_reason(changes, reason, keeps_distance):
+    found = judge(45, **changes)
+    assert found.verdict == "indeterminate"
+    assert reason in " ".join(found.reasons)
+    assert (found.distance_mm is not None) == keeps_distance
+
+
+def test_no_tube_needs_a_stage_that_looked():
+    found = judge(45, evidence={"ett.a": 0.02, "ett.b": 0.01}, film={"spacing": None})
+    assert (found.verdict, found.distance_mm) == ("no_tube", None)
+    assert judge(45, evidence={}, without="ett_tip").verdict == "indeterminate"
+
+
+def test_a_child_is_judged_only_by_the_users_limits():
+    rule = EttRule(child_low_mm=5, child_high_mm=25)
+    assert [judge(mm, rule=rule, film={"age_years": 3}).verdict for mm in (8, 20, 30)] == [
+        "too_low",
+        "good",
+        "too_high",
+    ]
+    assert judge(20, rule=rule).verdict == "too_low"
+
+
+@given(st.floats(-50, 120), st.floats(0.5, 30), st.floats(1, 4))
+def test_good_means_the_whole_interval_is_safe(distance_mm, doubt_mm, factor):
+    found = judge(distance_mm, calibration=Calibration(doubt_mm, 0, 1, factor))
+    assert found.verdict != "good" or (found.interval_mm[0] >= 20 and found.distance_mm <= 70)
+
+
+@pytest.mark.parametrize("limits", [{"low_mm": 80}, {"low_mm": -1}, {"child_low_mm": 5}])
+def test_senseless_limits_are_refused(limits):
+    with pytest.raises(TubesegError):
+        EttRule(**limits)

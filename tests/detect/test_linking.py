@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from tubeseg.core.geometry import distances_to, draw_centerline, resample
+from tubeseg.detect.linking import devices_from_maps
+from tubeseg.synth.spline import bspline
+
+TYPES = ("ett", "gastric", "venous", "uvc")
+
+
+def link(*lines, erase=np.s_[:0]):
+    types = np.zeros((len(TYPES), 512, 512), np.uint8)
+    for kind, line in lines:
+        draw_centerline(types[TYPES.index(kind)], np.array(line, float), width_px=4)
+    likelihood = types.max(axis=0) * np.float32(0.95)
+    likelihood[erase] *= 0.2
+    return devices_from_maps(likelihood, types.astype(np.float32), TYPES)
+
+
+def assert_found(lines, **options):
+    found = link(*lines, **options)
+    assert len(found) == len(lines)
+    for kind, line in lines:
+        line = np.array(line, float)
+        device = min(found, key=lambda device: np.hypot(*(device.tip - line[-1])))
+        assert device.type == kind
+        np.testing.assert_allclose(device.centerline[[0, -1]], line[[0, -1]], atol=5)
+        assert distances_to(resample(line, 2), device.centerline).max() < 4
+
+
+LOOP = bspline(
+    np.array([(5, 250), (200, 250), (400, 260), (420, 400), (280, 400), (300, 200), (330, 120)], float),
+    step=3,
+)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [("venous", [(20, 20), (260, 270)]), ("venous", [(20, 330), (260, 150)])],
+        [("venous", [(10, 200), (280, 270)]), ("venous", [(10, 280), (300, 200)])],
+        [("gastric", LOOP)],
+        [("ett", [(5, 250), (150, 250)]), ("gastric", [(5, 254), (150, 253), (450, 270)])],
+        [("ett", [(5, 250), (150, 250)]), ("gastric", [(160, 251), (450, 255)])],
+        [("uvc", [(500, 250), (250, 240)]), ("venous", [(400, 10), (150, 150), (200, 230)])],
+    ],
+    ids=["crossing", "shallow crossing", "loop", "side by side", "end to end", "entry to tip"],
+)
+def test_each_line_comes_out_whole(lines):
+    assert_found(lines)
+
+
+def test_a_faint_gap_is_bridged():
+    assert_found([("gastric", [(5, 250), (450, 300)])], erase=np.s_[200:235])
+
+
+def test_specks_and_empty_maps_give_nothing():
+    assert link() == link(("venous", [(100, 100), (115, 110)])) == []

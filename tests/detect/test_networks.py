@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from builders import intubated, pattern
+from tubeseg.core import Radiograph, TubesegError
+from tubeseg.detect import CatheterSegmenter, DetectorConfig, LandmarkDetector, SegmenterConfig
+from tubeseg.detect.networks.layers import ConvNorm
+from tubeseg.detect.networks.retinanet import RetinaNet, decode, encode
+from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
+from tubeseg.detect.training.start import with_types
+from tubeseg.detect.weights import shipped
+
+
+def test_the_paper_preset_has_the_papers_parameters():
+    assert sum(p.numel() for p in ScaleRecurrentNetwork(SegmenterConfig.paper()).parameters()) == 5_227_024
+
+
+@pytest.mark.parametrize("recurrent", [True, False])
+@pytest.mark.parametrize(
+    "config", [SegmenterConfig(), SegmenterConfig.paper(), SegmenterConfig(preprocessing="clahe-denoise")]
+)
+def test_maps_of_every_scale_come_in_the_films_own_pixels(config, recurrent):
+    maps = CatheterSegmenter(replace(config, recurrent=recurrent, side_px=96)).likelihood_maps(
+        Radiograph(pattern((77, 203)))
+    )
+    assert [scale.shape for scale in maps] == [(3, 77, 203)] * (3 if recurrent else 1)
+    np.testing.assert_allclose(np.sum(maps, axis=1), 1, atol=1e-5)
+
+
+def test_the_finest_scale_depends_on_the_coarser_ones():
+    network = ScaleRecurrentNetwork(SegmenterConfig.paper())
+    network(torch.randn(1, 5, 32, 32))[-1].sum().backward()
+    assert all(layer.weight.grad.abs().sum() > 0 for layer in network.carry)
+
+
+def test_each_scale_keeps_its_own_statistics_and_folding_keeps_the_answer():
+    torch.manual_seed(0)
+    layer, x = ConvNorm(2, 4, 3, scales=2), torch.randn(8, 2, 32, 32)
+    for _ in range(150):
+        trained = [layer(x, 0), layer(5 * x + 3, 1)]
+    layer.eval()
+    torch.testing.assert_close([layer(x, 0), layer(5 * x + 3, 1)], trained, atol=0.02, rtol=0.02)
+
+
+@pytest.mark.parametrize("backbone", ["light", "resnet50"])
+def test_retinanet(backbone):
+    network = RetinaNet(DetectorConfig(backbone)).eval()
+    assert [tuple(output.shape) for output in network(torch.zeros(1, 3, 64, 96))] == [
+        (1, 3, 8, 12),
+        (1, 3, 4, 8, 12),
+        (1, 3, 16, 24),
+    ]
+    box, anchors = torch.tensor([-5.0, 30, 50, 60]).expand(2, 3, 4), network.anchors(2, 3)
+    torch.testing.assert_close(decode(encode(box, anchors), anchors), box)
+
+
+@pytest.mark.parametrize("body", ["light", "paper"])
+def test_a_new_type_starts_as_catheter_and_changes_nothing_else(body):
+    old = ScaleRecurrentNetwork(SegmenterConfig(body=body, types=("catheter", "ett"))).eval()
+    new, x = with_types(old, ("ett", "drain")).eval(), torch.randn(1, 5, 64, 64)
+    assert new.config.types == ("catheter", "ett", "drain")
+    torch.testing.assert_close(new(x)[-1], old(x)[-1][:, [0, 1, 2, 3, 4, 3]], atol=1e-4, rtol=1e-4)
+
+
+def test_weights_are_small_and_loaded_strictly(tmp_path):
+    size = {kind: shipped(kind).stat().st_size for kind in ("detector", "view", "segmenter")}
+    assert max(size["detector"] + size["view"], size["segmenter"]) < 10_000_000
+    damaged = bytearray(shipped("segmenter").read_bytes())
+    damaged[-5] ^= 1
+    (tmp_path / "damaged").write_bytes(damaged)
+    torch.save({}, tmp_path / "pickle")
+    for path, cause in (
+        (tmp_path / "damaged", "checksum"),
+        (tmp_path / "pickle", "pickle: "),
+        (shipped("detector"), "holds a detector"),
+    ):
+        with pytest.raises(TubesegError, match=cause):
+            CatheterSegmenter.pretrained(path)
+
+
+def test_onnxruntime_gives_the_same_landmarks_and_maps(tmp_path):
+    whole = intubated()[0]
+    film = Radiograph(whole.pixels[:420], whole.spacing)
+    detector, segmenter = LandmarkDetector.pretrained(), CatheterSegmenter.pretrained()
+    landmarks, maps = detector(film), segmenter.likelihood_maps(film)
+    for model in (detector, segmenter):
+        model.export_onnx(tmp_path / "model.onnx")
+        model.use_onnx(tmp_path / "model.onnx")
+    again = detector(film)
+    for name in ("ett_tip", "carina"):
+        np.testing.assert_allclose(again[name].point, landmarks[name].point, atol=0.02)
+    np.testing.assert_allclose(segmenter.likelihood_maps(film), maps, atol=2e-3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_matches_the_cpu():
+    film = intubated()[0]
+    cpu, cuda = (LandmarkDetector.pretrained(device=device)(film) for device in ("cpu", "cuda"))
+    np.testing.assert_allclose([mark.point for mark in cuda.values()], [mark.point for mark in cpu.values()], atol=0.5)
+    cpu, cuda = (CatheterSegmenter.pretrained(device=device).likelihood_maps(film) for device in ("cpu", "cuda"))
+    np.testing.assert_allclose(cuda, cpu, atol=0.05)

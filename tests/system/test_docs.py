@@ -1,0 +1,30 @@
+import re
+import runpy
+
+import pytest
+
+from builders import ROOT
+from examples import examples, furnish, run_page
+
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("packages/*/README.md"), *ROOT.glob("docs/**/*.md")])
+INSTALLS_A_PACKAGE = ROOT / "docs/plugins.md"  # .ci/installs runs it, in an environment of its own
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if examples(page) and page != INSTALLS_A_PACKAGE],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_examples_run(page, tmp_path):
+    furnish(tmp_path)
+    run_page(page, tmp_path)
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    built = runpy.run_path(str(ROOT / "docs/build_api.py"))["reference"]()
+    assert (ROOT / "docs/api.md").read_text() == built, "run python docs/build_api.py"

@@ -1,0 +1,144 @@
+"""The shipped weights, end to end."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from builders import dicom, film_dicom, intubated, records, save, tubeseg
+from tubeseg.core import Pipeline, Radiograph, read_radiograph
+from tubeseg.core.geometry import Frame
+from tubeseg.core.labels import read_labels
+from tubeseg.core.metrics.centerlines import overlap
+from tubeseg.detect import LandmarkDetector
+from tubeseg.synth import Synthesizer, chest_phantom
+
+
+@pytest.mark.parametrize(
+    ("distance_mm", "verdict"), [(-20, "bronchial"), (12, "too_low"), (48, "good"), (85, "too_high")]
+)
+def test_depths_on_a_phantom(pipeline, distance_mm, verdict):
+    found = pipeline(intubated(distance_mm)[0]).assessment()
+    assert (found.verdict, found.distance_mm) == (verdict, pytest.approx(distance_mm, abs=6))
+    assert found.interval_mm[0] < distance_mm < found.interval_mm[1]
+
+
+@pytest.mark.parametrize("devices", [(), ("gastric",), ("tracheostomy",)])
+def test_other_tubes_are_not_an_ett(pipeline, devices):
+    found = pipeline(intubated(devices=devices)[0])
+    assert found.assessment().verdict == "no_tube"
+    assert tuple(device.type for device in found.devices) == devices
+
+
+def test_each_device_is_listed_once_and_traced(pipeline):
+    film, label = intubated(devices=("ett", "gastric", "venous"))
+    found = pipeline(film).devices
+    assert sorted(device.type for device in found) == ["ett", "gastric", "venous"]
+    right, length, recalled, labelled = overlap(found, label.devices, film.spacing)
+    assert right / length > 0.85
+    assert recalled / labelled > 0.7
+
+
+def test_the_landmarks_stage_alone_gives_a_verdict_and_the_tracer_a_tube():
+    found = Pipeline(["landmarks", "ridge"])(intubated()[0])
+    assert (found.assessment().verdict, [device.found_by for device in found.devices]) == ("good", ["ridge"])
+
+
+def test_a_batch_with_and_without_spacing_equals_single_films():
+    detector, film = LandmarkDetector.pretrained(), intubated()[0]
+    films = [film, Radiograph(film.pixels[:400]), Radiograph(np.zeros((300, 300))), Radiograph(film.pixels)]
+    batch = detector(films)
+    assert [len(found) for found in batch] == [2, 2, 0, 2]
+    for found, alone in zip(batch, map(detector, [*films[:3], film]), strict=True):
+        np.testing.assert_allclose(
+            [mark.point for mark in found.values()], [mark.point for mark in alone.values()], atol=0.01
+        )
+
+
+@settings(max_examples=12)
+@given(
+    st.integers(600, 1800),
+    st.floats(0.8, 1.25),
+    st.sampled_from([8, 10, 12, 16]),
+    st.tuples(*[st.integers(0, 300)] * 4),
+    st.booleans(),
+)
+def test_resolution_bit_depth_and_padding_leave_the_millimetres(pipeline, rows, aspect, bits, margins, white):
+    film = intubated(size_px=1024)[0]
+    resized = film.resampled(Frame.of(film.shape).resize((rows, round(rows * aspect))))
+    padded = np.pad(resized.pixels, np.reshape(margins, (2, 2)), constant_values=white)
+    found = pipeline(read_radiograph(dicom(padded, bits=bits), spacing=resized.spacing)).assessment()
+    assert (found.verdict, found.distance_mm) == (
+        "good",
+        pytest.approx(pipeline(film).assessment().distance_mm, abs=1.5),
+    )
+
+
+def test_one_pipeline_serves_several_threads(pipeline):
+    films = [intubated(distance_mm)[0] for distance_mm in (-20, 12, 48, 85)] * 2
+    with ThreadPoolExecutor(4) as pool:
+        assert [found.to_dict() for found in pool.map(pipeline, films)] == [pipeline(film).to_dict() for film in films]
+
+
+def test_unfit_films_through_the_command(tmp_path):
+    film, rng = intubated()[0], np.random.default_rng(0)
+    spacing = {"PixelSpacing": [0.74, 0.74]}
+    baby, carina = chest_phantom(rng, infant=True)
+    baby = Synthesizer(distractors=False)(
+        baby, rng=rng, carina=carina, devices=["ett"], options={"ett": {"distance_mm": 12}}
+    ).film
+    unfit = {
+        "blank": dicom(np.zeros((512, 512)), **spacing),
+        "noise": dicom(rng.random((512, 512)), **spacing),
+        "pixels across": dicom(film.pixels[::8, ::8], PixelSpacing=[6, 6]),
+        "on its side": dicom(np.rot90(film.pixels), **spacing),
+        "upside down": dicom(film.pixels[::-1], **spacing),
+        "negative": dicom(1 - film.pixels, **spacing),
+        "frontal chest": dicom(np.tile(np.hanning(512), (512, 1)) + np.linspace(0, 0.001, 512)[:, None], **spacing),
+        "says LL": film_dicom(film, ViewPosition="LL"),
+        "stale": dicom(film.pixels, PixelSpacing=[0.33, 0.33]),
+        "no pixel spacing": dicom(film.pixels),
+        "child": film_dicom(baby, PatientAge="003D"),
+        "infant": film_dicom(baby),
+    }
+    for reason, dataset in unfit.items():
+        save(dataset, tmp_path / "films" / reason)
+    save(film_dicom(film, PatientName="Doe^Jane", PatientID="MRN-4711"), tmp_path / "films" / "fit")
+    done = tubeseg("analyze", tmp_path / "films", "--out", tmp_path / "out", "--save-maps", "--export", "dicom")
+    verdicts = {name: record["assessments"][0] for name, record in records(tmp_path / "out").items()}
+    assert verdicts.pop("fit")["verdict"] == "good"
+    for reason, found in verdicts.items():
+        assert (found["verdict"], reason in " ".join(found["reasons"])) == ("indeterminate", True), reason
+        assert (found["distance_mm"] is not None) == (reason == "child")
+    shown = (
+        done.stdout
+        + done.stderr
+        + "".join((tmp_path / "out" / name).read_text() for name in ("results.jsonl", "results.csv", "worklist.html"))
+    )
+    assert "Doe^Jane" not in shown
+    assert "MRN-4711" not in shown
+    assert len(list(tmp_path.glob("out/maps/*.png"))) == 13
+
+
+def test_the_demo_says_that_it_is_a_phantom_and_measures_it(tmp_path):
+    shown = tubeseg("demo", "--out", tmp_path).stdout
+    (record,) = records(tmp_path).values()
+    assert "synthetic phantom" in shown
+    assert record["assessments"][0]["distance_mm"] == pytest.approx(float(shown.split("the tip ")[1].split()[0]), abs=5)
+    assert (tmp_path / record["files"]["overlay"]).is_file()
+
+
+def test_a_real_leg_is_refused_from_its_pixels(pipeline, shared):
+    found = pipeline(Radiograph(read_radiograph(shared / "dicom/RG3_JPLL.dcm").pixels, 0.2)).assessment()
+    assert (found.verdict, found.distance_mm) == ("indeterminate", None)
+
+
+def test_real_tubes_are_measured(pipeline, shared):
+    labels = [x for x in read_labels(shared / "labels.jsonl") if x.split == "val" and x.ett_tip and x.spacing][:12]
+    errors = [
+        pipeline(x.read_film()).assessment().distance_mm - (x.carina.row - x.ett_tip.row) * x.spacing.row_mm
+        for x in labels
+    ]
+    assert np.median(np.abs(errors)) < 7
