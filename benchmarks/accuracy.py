@@ -37,7 +37,7 @@ def analyse(name: str, path: Path, labels: list[Label], out: Path, options: list
         ("no spacing", [c for c in cases if not c.spacing]),
     ):
         unfit = sum(bool(case.findings.unfit) for case in some)
-        small = sum(case.findings.evidence.get("child.landmarks", 0) >= 0.5 for case in some)
+        small = sum(case.findings.evidence.get("child.view", 0) >= 0.5 for case in some)
         print(f"View check, {kind}: of {len(some)}, {unfit} called unfit and {small} a small child")
     return cases
 
@@ -56,9 +56,7 @@ def cross_coverage(cases: list[Case]) -> None:
         fitting = (rng.permutation(patients.max() + 1) % 2 == 0)[patients]
         fit = Calibration.fit(confidence[fitting], error[fitting])
         covered.extend((error <= fit.interval_factor * fit.uncertainty_mm(confidence))[~fitting])
-    print(
-        f"\nCoverage on patients that did not calibrate it, val and degraded val: {np.mean(covered):.1%} ({len(error)} films)"
-    )
+    print(f"\nCoverage on other patients, val and degraded val: {np.mean(covered):.1%} of {len(error)} films")
 
 
 def ridge_traces(name: str, labels: list[Label]) -> None:
@@ -74,9 +72,8 @@ def ridge_traces(name: str, labels: list[Label]) -> None:
             totals += overlap([tube] if tube else [], [d for d in label.devices if d.type == "ett"], label.spacing)
         starts = [(x.read_film(), (max(x.carina.row - 40 / x.spacing.row_mm, 0), x.carina.col)) for x in empty]
         false = sum(trace_tube(film, tip, method=method) is not None for film, tip in starts)
-        print(
-            f"Ridge on {name}, {method}: {len(tubes)} tubes, {retrieval(*totals)}; a trace on {false} of {len(empty)} empty films"
-        )
+        print(f"Ridge on {name}, {method}: {len(tubes)} tubes, {retrieval(*totals)}")
+        print(f"  a trace on {false} of {len(empty)} empty films")
 
 
 if __name__ == "__main__":

@@ -110,9 +110,8 @@ def through_python(source: Radiograph, folder: Path, baseline: float) -> None:
     print(f"\nThe paper preset's network: {theirs:.2f} s, {theirs / ours:.1f}× segmenting and linking")
     if torch.cuda.is_available():
         on_gpu = LandmarkDetector.pretrained(device="cuda")
-        print(
-            f"Landmarks on CUDA, batched: {64 / timed(lambda: on_gpu([unseen(film) for _ in range(64)]), 3):.0f} films a second"
-        )
+        seconds = timed(lambda: on_gpu([unseen(film) for _ in range(64)]), 3)
+        print(f"Landmarks on CUDA, batched: {64 / seconds:.0f} films a second")
     synthesis()
 
 

@@ -9,7 +9,8 @@ FORMAT_1 = {
     "format": 1, "source": "ward/bed4.dcm", "error": None, "shape": [2544, 3056],
     "spacing": {"row_mm": 0.139, "col_mm": 0.14, "source": "ImagerPixelSpacing"},
     "landmarks": {"ett_tip": {"row": 702.4, "col": 1511.0, "confidence": 0.91}},
-    "devices": [{"type": "ett", "found_by": "ridge", "confidence": 0.91, "centerline": [[0.0, 1560.3], [702.4, 1511.0]]}],
+    "devices": [{"type": "ett", "found_by": "ridge", "confidence": 0.91,
+                 "centerline": [[0.0, 1560.3], [702.4, 1511.0]]}],
     "assessments": [{"device": "ett", "verdict": "good", "distance_mm": 41.9, "uncertainty_mm": 6.1,
                      "interval_mm": [29.0, 54.8], "reasons": []}],
 }  # fmt: skip

@@ -58,7 +58,8 @@ URGENT_FIRST = ["bronchial", "too_low", "too_high", "unread", "indeterminate", "
 
 def test_draft_report():
     assert wording.draft_report(FOUND) == (
-        "ETT depth: good. Tip 42 ± 5 mm above the carina (90% interval 31 to 53 mm). Gastric tube: position not assessed."
+        "ETT depth: good. Tip 42 ± 5 mm above the carina (90% interval 31 to 53 mm). "
+        "Gastric tube: position not assessed."
     )
 
 

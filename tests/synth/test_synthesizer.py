@@ -15,7 +15,8 @@ PHANTOM, CARINA = chest_phantom(np.random.default_rng(0))
 PLAIN = Synthesizer(distractors=False)
 FORMAT_1 = (
     '{"format": 1, "shape": [512, 512], "spacing": {"row_mm": 1, "col_mm": 1, "source": "user"}, "carina": [9, 9],'
-    '"strokes": [{"kind": "ett", "is_device": true, "points": [[0, 100], [200, 100]], "section": {"outer_mm": 9, "inner_mm": 5}}],'
+    '"strokes": [{"kind": "ett", "is_device": true, "points": [[0, 100], [200, 100]],'
+    '"section": {"outer_mm": 9, "inner_mm": 5}}],'
     '"letters": [{"text": "L", "row": 5, "col": 300, "height_px": 30, "weight": 0.3}], "blend": "paper", "seed": 4}'
 )
 

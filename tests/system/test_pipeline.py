@@ -46,6 +46,11 @@ def test_the_landmarks_stage_alone_gives_a_verdict_and_the_tracer_a_tube():
     assert (found.assessment().verdict, [device.found_by for device in found.devices]) == ("good", ["ridge"])
 
 
+def test_the_segmenter_alone_does_not_call_an_unfit_film_tubeless():
+    film = intubated()[0]
+    assert Pipeline(["catheters"])(Radiograph(film.pixels[::-1], film.spacing)).assessment().verdict == "indeterminate"
+
+
 def test_a_batch_with_and_without_spacing_equals_single_films():
     detector, film = LandmarkDetector.pretrained(), intubated()[0]
     films = [film, Radiograph(film.pixels[:400]), Radiograph(np.zeros((300, 300))), Radiograph(film.pixels)]

@@ -95,17 +95,11 @@ class LandmarkDetector:
         if isinstance(films, Radiograph):
             return self([films])[0]
         batches = (films[first : first + FILMS_AT_ONCE] for first in range(0, len(films), FILMS_AT_ONCE))
-        return [dict(findings.landmarks) for batch in batches for findings in self._examine(batch)]
+        return [dict(findings.landmarks) for batch in batches for findings in self._examine(batch, Findings())]
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
         """The ``landmarks`` stage."""
-        (found,) = self._examine([film])
-        return replace(
-            findings.with_evidence(found.evidence),
-            landmarks={**findings.landmarks, **found.landmarks},
-            unfit=findings.unfit + found.unfit,
-            calibration=self.calibration,
-        )
+        return self._examine([film], findings)[0]
 
     def export_onnx(self, path: StrPath) -> None:
         """Write the network, without its pre- and post-processing, as ONNX."""
@@ -124,21 +118,20 @@ class LandmarkDetector:
         close = iter(self._look(frames))
         return [[overview, *(next(close) for _ in CLOSE_LOOKS)] for overview in overviews]
 
-    def _examine(self, films: Sequence[Radiograph]) -> list[Findings]:
+    def _examine(self, films: Sequence[Radiograph], before: Findings) -> list[Findings]:
         working, results = [working_image(film, self.network.config.side_px) for film in films], []
         for film, (pixels, frame), looks in zip(
             films, working, self.looks([pixels for pixels, _ in working]), strict=True
         ):
-            view = self.view_check(pixels, film.content.shape)
-            found = Findings(unfit=view.unfit) if view.unfit else self._conclude(looks, frame, film)
-            results.append(found.with_evidence({f"child.{self.name}": view.child}))
+            findings = self.view_check(film, pixels, before)
+            results.append(findings if findings.unfit else self._conclude(looks, frame, film, findings))
         return results
 
     def _look(self, views: Sequence[tuple[Array, Frame]]) -> list[Look]:
         outputs = self.runner([filter_channels(frame.apply(pixels, fill=0)) for pixels, frame in views])
         return [Look.of(self.network, frame, output) for (_, frame), output in zip(views, outputs, strict=True)]
 
-    def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph) -> Findings:
+    def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph, findings: Findings) -> Findings:
         votes = {name: vote(looks, name) for name in FOUND_FROM}
         tip = votes["ett_tip"]
         course = float(
@@ -146,10 +139,9 @@ class LandmarkDetector:
         )
         presence = (tip.score + course) / 2
         scores = {"ett_tip": presence, "carina": votes["carina"].score}
-        return Findings(
-            landmarks={name: _landmark(votes[name], frame, film) for name in votes if scores[name] >= FOUND_FROM[name]},
-            evidence={f"ett.{self.name}": presence, f"ett_course.{self.name}": course},
-        )
+        found = {name: _landmark(votes[name], frame, film) for name in votes if scores[name] >= FOUND_FROM[name]}
+        findings = findings.with_evidence({f"ett.{self.name}": presence, f"ett_course.{self.name}": course})
+        return replace(findings, landmarks={**findings.landmarks, **found}, calibration=self.calibration)
 
 
 def _close_frames(overview: Look) -> list[Frame]:

@@ -33,7 +33,8 @@ class Runner:
 
     def __call__(self, images: Sequence[Array]) -> list[tuple[Tensor, ...]]:
         """Each (rows, cols, channels) image's outputs, on the CPU. Images of one shape run in batches."""
-        by_shape, results = defaultdict(list), {}
+        by_shape = defaultdict(list)
+        results: dict[int, tuple[Tensor, ...]] = {}
         for index, image in enumerate(images):
             by_shape[image.shape].append(index)
         for (rows, cols, _), indices in by_shape.items():

@@ -17,6 +17,7 @@ from tubeseg.detect.linking import devices_from_maps
 from tubeseg.detect.networks.scale_recurrent import CLASSES, ScaleRecurrentNetwork, SegmenterConfig
 from tubeseg.detect.preprocessing import segmenter_channels, working_image
 from tubeseg.detect.runner import OnnxRunner, Runner
+from tubeseg.detect.view import ViewCheck
 from tubeseg.detect.weights import shipped
 from tubeseg.detect.weights.storage import load_network
 
@@ -53,6 +54,7 @@ class CatheterSegmenter:
     def __init__(self, network: ScaleRecurrentNetwork | SegmenterConfig, *, device: str = "cpu") -> None:
         self.network = ScaleRecurrentNetwork(network) if isinstance(network, SegmenterConfig) else network
         self.runner = Runner(self.network, device)
+        self.view_check = ViewCheck(device=device)
         self.types = self.network.config.types or (UNKNOWN_TYPE,)
 
     @classmethod
@@ -77,6 +79,7 @@ class CatheterSegmenter:
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
         """The ``catheters`` stage. It also says how far it agrees with an earlier stage's ETT."""
+        findings = self.view_check(film, working_image(film, self.network.config.side_px)[0], findings)
         maps, evidence = self._maps(film), {}
         devices, tip = self._devices(maps, film), findings.landmarks.get("ett_tip")
         if "ett" in self.types:

@@ -1,10 +1,12 @@
 """Is this an upright frontal chest? Judged from the pixels alone."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from tubeseg.core.films import Radiograph
+from tubeseg.core.findings import Findings
 from tubeseg.core.geometry import Array
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect.networks.view import THUMBNAIL_PX, VIEWS
@@ -21,13 +23,7 @@ REASONS = {
 }
 SMALLEST_SIDE_PX = 128
 UPRIGHT_FROM = 0.5
-
-
-class View(NamedTuple):
-    """Why the film is unfit, if it is, and the chance that it shows a small child."""
-
-    unfit: tuple[str, ...]
-    child: float = 0.0
+CHILD = "child.view"
 
 
 def thumbnail_channels(pixels: Array) -> Array:
@@ -41,16 +37,27 @@ class ViewCheck:
     def __init__(self, weights: StrPath | None = None, *, device: str = "cpu") -> None:
         self.runner = Runner(load_network(weights or shipped("view"), "view")[0], device)
 
-    def __call__(self, pixels: Array, source_shape: tuple[int, int]) -> View:
-        """Judge a working image, made from content of `source_shape` pixels."""
-        spread = float(pixels[::2, ::2].std())
-        if spread < 0.02:
-            return View(("the film is blank",))
-        if min(source_shape) < SMALLEST_SIDE_PX:
-            return View((f"the film is under {SMALLEST_SIDE_PX} pixels across",))
-        if cv2.resize(pixels, (32, 32), interpolation=cv2.INTER_AREA).std() < 0.4 * spread:
-            return View(("the film shows only noise",))
-        ((logits,),) = self.runner([thumbnail_channels(pixels)])
-        chances = logits[: len(VIEWS)].softmax(0).numpy()
-        unfit = () if chances[0] >= UPRIGHT_FROM else (REASONS[VIEWS[1 + int(np.argmax(chances[1:]))]],)
-        return View(unfit, float(logits[-1].sigmoid()))
+    def __call__(self, film: Radiograph, pixels: Array, findings: Findings) -> Findings:
+        """Add why the film is unfit, if it is, and the chance of a small child. `pixels` is its working image.
+
+        Each learnt stage asks for this, and only the first one pays for it.
+        """
+        if CHILD in findings.evidence:
+            return findings
+        reason, child = _plainly_unfit(film, pixels), 0.0
+        if reason is None:
+            ((logits,),) = self.runner([thumbnail_channels(pixels)])
+            chances, child = logits[: len(VIEWS)].softmax(0).numpy(), float(logits[-1].sigmoid())
+            reason = None if chances[0] >= UPRIGHT_FROM else REASONS[VIEWS[1 + int(np.argmax(chances[1:]))]]
+        return replace(findings.with_evidence({CHILD: child}), unfit=(*findings.unfit, *filter(None, [reason])))
+
+
+def _plainly_unfit(film: Radiograph, pixels: Array) -> str | None:
+    spread = float(pixels[::2, ::2].std())
+    if spread < 0.02:
+        return "the film is blank"
+    if min(film.content.shape) < SMALLEST_SIDE_PX:
+        return f"the film is under {SMALLEST_SIDE_PX} pixels across"
+    if cv2.resize(pixels, (32, 32), interpolation=cv2.INTER_AREA).std() < 0.4 * spread:
+        return "the film shows only noise"
+    return None

@@ -32,10 +32,10 @@ def climb(support: Array, tip: Point, *, pixel_mm: float) -> tuple[Array, Array]
     )
     # gains[k, s, c]: the support on step k if it leaves column c and moves shifts[s] sideways.
     gains = np.zeros((count, len(shifts), cols), np.float32)
-    for index, shift in enumerate(shifts):
+    for number, shift in enumerate(shifts):
         for row in range(step):
             first = reach + round(shift * row / step)
-            gains[:, index] += rising[:, row, first : first + cols] / step
+            gains[:, number] += rising[:, row, first : first + cols] / step
 
     bend = (BEND_COST * (shifts[:, None] - shifts) ** 2).astype(np.float32)
     lean = (LEAN_COST * (shifts / step) ** 2 + TOLL)[:, None]

@@ -44,13 +44,13 @@ def sweep(stroke: Stroke, shape: Shape, spacing: Spacing, *, blur_px: float) -> 
     overrun_mm = reach_mm if stroke.end_on else 2.5 * blur_mm
     centre, heading, from_tip, length = _stations(path, reach_mm, STEP_PX * pixel_mm, overrun_mm=overrun_mm)
     normal = np.stack([-np.sin(heading), np.cos(heading)], axis=1)
-    stripe_at = stroke.section.stripe_radius_mm * np.cos(
+    stripe_at: Array = stroke.section.stripe_radius_mm * np.cos(
         np.radians(stroke.angle_deg + stroke.twist_deg_per_mm * from_tip)
     )
     on_path = (from_tip >= 0) & (from_tip <= length)
     centerline = _visible((centre + normal * stripe_at[:, None])[on_path] / spacing.mm, shape)
 
-    near = np.flatnonzero(((centre > -reach_mm) & (centre < shape * spacing.mm + reach_mm)).all(axis=1))
+    near = np.flatnonzero(((centre > -reach_mm) & (centre < spacing.mm * shape + reach_mm)).all(axis=1))
     across = np.arange(-reach_mm, reach_mm + pixel_mm / 2, STEP_PX * pixel_mm, dtype=np.float32)
     centre_row, centre_col, normal_row, normal_col, from_tip, stripe_at = (
         column[near, None].astype(np.float32) for column in (*centre.T, *normal.T, from_tip, stripe_at)

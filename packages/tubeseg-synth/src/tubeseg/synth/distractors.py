@@ -45,7 +45,7 @@ def outside_tubing(rng: np.random.Generator, anatomy: Anatomy) -> list[Stroke]:
     """Oxygen or ventilator tubing that lies across the patient and leaves the film at both ends."""
     side = rng.choice([-1, 1])
     ends = [(-300, rng.normal(0, 90)), (rng.uniform(-150, 330), side * 330)]
-    path = np.linspace(*ends, 5)
+    path = np.linspace(np.array(ends[0]), np.array(ends[1]), 5)
     path[1:4] += rng.normal((40, 0), 55, (3, 2))
     outer_mm = rng.choice([5, 7, 22]) * anatomy.size
     section = CrossSection(outer_mm, outer_mm - min(2.4, outer_mm / 3), wall_attenuation=rng.uniform(0.06, 0.2))

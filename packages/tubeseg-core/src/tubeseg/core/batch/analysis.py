@@ -78,7 +78,8 @@ class Analysis:
         except Exception as error:
             cause = "" if isinstance(error, TubesegError) else f"the analysis failed: {type(error).__name__}: "
             return job.failure(cause + one_line(error))
-        files, failures = {}, []
+        files: dict[str, Path] = {}
+        failures = []
         for writer in (installed().get("writers", name) for name in self.writers):
             try:
                 files.update(writer.film(film, findings, self.out, job.stem) if writer.film else {})

@@ -23,7 +23,8 @@ def on_cluster(analysis: Analysis, jobs: Sequence[Job], address: str) -> Iterato
     except (OSError, ValueError) as error:
         raise TubesegError(f"cannot reach the scheduler at {address}: {one_line(error)}") from None
     with client:
-        queue, running, finished = iter(jobs), {}, as_completed(loop=client.loop)
+        queue, finished = iter(jobs), as_completed(loop=client.loop)
+        running: dict[object, Job] = {}
 
         def top_up() -> None:
             room = IN_FLIGHT_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)

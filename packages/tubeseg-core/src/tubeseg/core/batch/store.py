@@ -57,8 +57,9 @@ class ResultStore:
         self.path.touch()
 
     def remaining(self, jobs: Sequence[Job]) -> list[Job]:
-        """The jobs still to do. Their old lines (errors, changed files) and any half-written line are removed."""
+        """The jobs still to do. Their old results (errors, changed files) and any half-written line are removed."""
         waiting, dropped = {job.stem: job for job in jobs}, set()
+        outdated: list[Path] = []
         with self.path.open("rb") as lines:
             for number, line in enumerate(lines):
                 if not line.endswith(b"\n"):
@@ -69,11 +70,15 @@ class ResultStore:
                     job = waiting.get(record["id"])
                 if job and (record["error"] or record["warnings"] or record["stamp"] != job.stamp):
                     dropped.add(number)
+                    outdated += [self.path.parent / file for file in record["files"].values() if job.stem in file]
                 elif job:
                     del waiting[job.stem]
         if dropped:
             with replacing(self.path) as scratch, self.path.open("rb") as old, scratch.open("wb") as new:
                 new.writelines(line for number, line in enumerate(old) if number not in dropped)
+        for path in outdated:
+            if path.resolve().is_relative_to(self.path.parent.resolve()):
+                path.unlink(missing_ok=True)
         return list(waiting.values())
 
     def append(self, record: Record) -> None:

@@ -35,9 +35,10 @@ class _Commands(click.Group):
             raise
         except (TubesegError, OSError) as error:
             path = getattr(error, "filename", None)
-            failure = click.ClickException(f"{path}: {one_line(error)}" if path else one_line(error))
-            failure.exit_code = 2 if isinstance(error, UsageError) else 1
-            raise failure from error
+            click.echo(
+                printable(f"Error: {path}: {one_line(error)}" if path else f"Error: {one_line(error)}"), err=True
+            )
+            raise SystemExit(2 if isinstance(error, UsageError) else 1) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -17,7 +18,7 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
     from rich.progress import MofNCompleteColumn, Progress
 
     logged_at = time.monotonic()
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), "{task.fields[note]}")
+    columns: tuple[Any, ...] = (*Progress.get_default_columns(), MofNCompleteColumn(), "{task.fields[note]}")
     with Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task(title, total=total, note="")
 

@@ -6,6 +6,8 @@ that those films lack. Umbilical routes follow textbook anatomy.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tubeseg.core.devices.anatomy import Anatomy, Course
@@ -22,7 +24,7 @@ def _route(rng: np.random.Generator, shares: dict[str, float], wanted: str | Non
     return wanted or str(rng.choice(list(shares), p=list(shares.values())))
 
 
-def _wander(rng: np.random.Generator, points: list[tuple[float, float]], sd_mm: float) -> Array:
+def _wander(rng: np.random.Generator, points: Sequence[tuple[float, float]], sd_mm: float) -> Array:
     return np.array(points, dtype=float) + rng.normal(0, sd_mm, (len(points), 2))
 
 
@@ -101,10 +103,8 @@ def venous(rng: np.random.Generator, anatomy: Anatomy, *, route: str | None = No
         entry = _wander(rng, [(arch + 22, side * 125), (arch - 8, side * 70)], 7)
         if route == "arm":
             entry = np.vstack([_wander(rng, [(230, side * 235), (60, side * 200), (-10, side * 165)], 14), entry])
-    if side < 0:
-        join = [(arch + 12, cava - 4), (-35, cava + 2)]
-    else:
-        join = [(arch + 14, 32.0), (-42, 6.0), (-22, cava + 4)]
+    from_right, from_left = [(arch + 12, cava - 4), (-35, cava + 2)], [(arch + 14, 32.0), (-42, 6.0), (-22, cava + 4)]
+    join = from_right if side < 0 else from_left
     descent = np.array([(-21, cava), (15, cava - 2), (130, cava + rng.normal(4, 8))])
     tip = float(np.clip(rng.normal(32, 28), -14, 110))
     return Course(np.vstack([entry, _wander(rng, join, 3), _stop_at(descent, tip)]))

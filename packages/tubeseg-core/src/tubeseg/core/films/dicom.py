@@ -80,16 +80,12 @@ def _displayed(stored: Array, dataset: Dataset) -> Array:
 
 
 def _grey_levels(stored: Array, dataset: Dataset) -> Array:
-    has_modality_lut = dataset.get("ModalityLUTSequence") or None not in map(
-        dataset.get, ("RescaleSlope", "RescaleIntercept")
-    )
-    values = apply_modality_lut(stored, dataset) if has_modality_lut else stored
+    is_rescaled = dataset.get("RescaleSlope") and dataset.get("RescaleIntercept") is not None
+    values = apply_modality_lut(stored, dataset) if is_rescaled or dataset.get("ModalityLUTSequence") else stored
+    width, is_exact = _first(dataset.get("WindowWidth")), dataset.get("VOILUTFunction") in ("LINEAR_EXACT", "SIGMOID")
     if dataset.get("VOILUTSequence"):
         values = apply_voi_lut(np.rint(values).astype(np.int64), dataset)
-    elif (_first(dataset.get("WindowWidth")) > 1 and dataset.get("WindowCenter") is not None) or (_first(dataset.get("WindowWidth")) > 0 and dataset.get("VOILUTFunction") in (
-        "LINEAR_EXACT",
-        "SIGMOID",
-    )):
+    elif width > (0 if is_exact else 1) and dataset.get("WindowCenter") is not None:
         values = apply_voi_lut(values, dataset)
     inverted = dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
     return values.astype(np.float32) * (-1 if inverted else 1)

@@ -151,5 +151,6 @@ def _busy_span(pixels: Array) -> slice:
     """The rows from the first that is not flat to the last. A few letters leave a row flat."""
     sample = np.sort(pixels[:, :: max(1, pixels.shape[1] // 96)], axis=1)
     margin = sample.shape[1] // 16
-    busy = np.flatnonzero(sample[:, -1 - margin] - sample[:, margin] > 0.02)
+    spread = sample[:, -1 - margin] - sample[:, margin]
+    busy = np.flatnonzero(spread > 0.025 * spread.max())
     return slice(int(busy[0]), int(busy[-1]) + 1) if len(busy) >= 16 else slice(0, len(pixels))

@@ -3,7 +3,7 @@
 import io
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def read_radiograph(source: "StrPath | BinaryIO | Dataset", *, spacing: SpacingL
             return _read_file(io.BytesIO(source.read()), name if isinstance(name, str) else "", override)
         from tubeseg.core.films.dicom import from_dataset
 
-        return from_dataset(source, "", override)
+        return from_dataset(cast("Dataset", source), "", override)
     except TubesegError:
         raise
     except Exception as error:  # decoders raise every kind there is on damaged files

@@ -29,7 +29,7 @@ def mask_centerline(mask: Array) -> Array:
     ends = neighbours[starts, step]
     lengths = np.hypot(*steps.T)[step]
 
-    def furthest(costs: Array, start: int) -> tuple[Array, Array]:
+    def furthest(costs: Array, start: int | np.integer) -> tuple[Array, Array]:
         graph = coo_array((costs, (starts.astype(np.int32), ends)), shape=(area, area))
         return dijkstra(graph, directed=False, indices=start, return_predecessors=True)
 

@@ -66,7 +66,8 @@ class Case:
 def pair(results: Iterable[Findings], labels: Sequence[Label]) -> list[Case]:
     """The labelled films that have a result."""
     by_source = {findings.source: findings for findings in results}
-    names, cases = FilmNames(by_source), {}
+    names = FilmNames(by_source)
+    cases: dict[str, Case] = {}
     for label in labels:
         if (source := names.find(label.image, folder=label.folder)) is None:
             continue

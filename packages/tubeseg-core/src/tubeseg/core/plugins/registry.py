@@ -22,7 +22,7 @@ KINDS: dict[str, Any] = {
     "synthesizers": SynthesizerSpec,
     "commands": click.Command,
 }
-FIRST_PARTY = {
+FIRST_PARTY: dict[str, dict[str, tuple[str, ...]]] = {
     "tubeseg-core": {},
     "tubeseg-detect": {
         "stages": ("landmarks", "catheters"),

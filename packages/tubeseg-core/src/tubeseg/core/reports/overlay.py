@@ -1,6 +1,7 @@
 """The picture that a doctor takes in at a glance."""
 
 import textwrap
+from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -38,7 +39,7 @@ def draw_overlay(film: Radiograph, findings: Findings) -> Array:
             _ring(picture, line[-1], colour, radius=4)
     page = Image.new("RGB", (SIDE_PX, frame.shape[0]), PAPER)
     page.paste(_with_landmarks(picture, frame, findings), ((SIDE_PX - frame.shape[1]) // 2, 0))
-    return np.vstack([_banner(findings), page, _legend(findings)])
+    return np.vstack([np.asarray(strip) for strip in (*_banners(findings), page, _legend(findings))])
 
 
 def write_overlay(film: Radiograph, findings: Findings, out: Path, stem: str) -> dict[str, Path]:
@@ -82,8 +83,7 @@ def _with_landmarks(picture: Array, frame: Frame, findings: Findings) -> Image.I
     return image
 
 
-def _banner(findings: Findings) -> Image.Image:
-    strips = []
+def _banners(findings: Findings) -> Iterator[Image.Image]:
     for assessment in findings.assessments:
         lines = textwrap.wrap(wording.sentences(wording.measurement(assessment), *assessment.reasons), 88)
         strip = Image.new("RGB", (SIDE_PX, 54 + 25 * len(lines)), wording.verdict_style(assessment.verdict).colour)
@@ -91,8 +91,7 @@ def _banner(findings: Findings) -> Image.Image:
         pen.text((MARGIN_PX, 9), wording.headline(assessment), "white", _font(28, bold=True))
         for number, line in enumerate(lines):
             pen.text((MARGIN_PX, 47 + 25 * number), line, "white", _font(19))
-        strips.append(strip)
-    return Image.fromarray(np.vstack(strips)) if strips else Image.new("RGB", (SIDE_PX, 1), PAPER)
+        yield strip
 
 
 def _legend(findings: Findings) -> Image.Image:
