@@ -29,7 +29,7 @@ def pattern(shape=(48, 64)):
 
 
 @cache
-def intubated(distance_mm=45, *, seed=3, size_px=512, devices=("ett",), side=None):
+def intubated(distance_mm=45, *, seed=2, size_px=512, devices=("ett",), side=None):
     """A phantom with a tube at a known depth, and its label."""
     from tubeseg.synth import Synthesizer, chest_phantom
 

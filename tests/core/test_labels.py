@@ -25,7 +25,7 @@ def spacings(tmp_path, text, films=FILMS):
         "Spacings, ward 4\n\nimage;mm\na é.png;0,139\nb.png;0,2\n",
         "sep=;\nmm;note;image\n0,139;x, y;a é.png\n0,2;;b\n",
         'image,row mm,col_mm\n"a é.png","0,139",0.139\nb.png,.2,2e-1\nb.png,0.2,0.2\n',
-        "image\tmm\na e\u0301.png\t0.139\nb.png\t0.2\n",
+        "image\tmm\na e\u0301.png\t0.139\nb.png\t0.2 mm\n",
         "a é.png, 0.139\nb.png, 0.2\n",
         "Spacings\na é.png;0,139\nb.png;0,2\n",
     ],
@@ -43,6 +43,7 @@ def test_tables_as_spreadsheets_save_them(text, tmp_path):
         ("image,mm\nb.png,0\n", r"line 2 \(b.png\): a spacing must be positive"),
         ("image,row_mm,col_mm\nb.png,0.2\n", "line 2: col_mm is empty"),
         ("image,dpi\nb.png,150\n", "expected the columns"),
+        ("image,mm\n", "no rows"),
         ("", "expected the columns"),
     ],
 )

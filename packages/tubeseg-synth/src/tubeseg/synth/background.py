@@ -69,7 +69,7 @@ class Appearance:
         detail = curvature(max(1, round(pixels.shape[1] / 130)))  # ribs and vessels, about 3 mm
         # White noise bends as much over one pixel as over two; a smooth film bends four times less.
         blur_px = float(np.interp(coarser / max(finest, 1e-6), [1.1, 2, 3.5], [0.55, 0.75, 1.4]))
-        contrast = max(0.3 * detail**0.6 * (bright - dark) ** 0.4 / 0.7, 0.015)
+        contrast = max(0.43 * detail**0.6 * (bright - dark) ** 0.4, 0.015)
         return cls(dark, bright, float(contrast), blur_px, finest / 2)
 
     def transmission(self, levels: Array) -> Array:

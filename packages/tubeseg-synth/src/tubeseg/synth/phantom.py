@@ -127,13 +127,13 @@ def chest_phantom(rng: np.random.Generator, *, size_px: int = 512, infant: bool 
     canvas = _Canvas(carina, rng.uniform(0.94, 1.06, 2) * (0.62 if infant else 1))
     density, lungs = _soft_tissue(canvas, rng)
     density += _bones(canvas, rng) - 0.11 * _airway(canvas, rng) + 0.07 * lungs * _vessels(canvas, rng)
-    for cells, strength in ((10, 0.012), (48, 0.005), (150, 0.005)):
+    for cells, strength in ((10, 0.012), (48, 0.007), (150, 0.011)):
         mottle = cv2.resize(
             rng.standard_normal((cells, cells), np.float32), (GRID, GRID), interpolation=cv2.INTER_CUBIC
         )
         density += strength * mottle * (0.6 + lungs)
     pixels = cv2.resize(density, (size_px, size_px), interpolation=cv2.INTER_CUBIC)
-    pixels += 0.005 * rng.standard_normal(pixels.shape, np.float32)
+    pixels += 0.009 * rng.standard_normal(pixels.shape, np.float32)
     pixels[0, 0] = 1.0  # as bright as metal, which keeps tissue below white
     spacing_mm = FIELD_MM / size_px * (0.52 if infant else 1)
     film = Radiograph(pixels, spacing_mm, source="phantom", age_years=0.0 if infant else None)

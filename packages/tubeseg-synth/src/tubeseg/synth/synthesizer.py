@@ -126,7 +126,7 @@ def _anatomical_stroke(
         points=tuple(anatomy.to_pixels(course.points_mm)),
         section=kind.cross_section(rng, anatomy),
         # A small patient scatters less, so the same tube stands out more.
-        weight=rng.lognormal(0, 0.3) / anatomy.size**0.75,
+        weight=rng.lognormal(0, 0.25) / anatomy.size**0.75,
         angle_deg=rng.uniform(0, 360),
         twist_deg_per_mm=rng.normal(0, 0.35) / anatomy.size,
         tip=course.tip,

@@ -13,8 +13,8 @@ from tubeseg.core.devices.device_type import UNKNOWN_TYPE, DeviceType
 def _ett(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
     outer_mm = rng.uniform(9.5, 12) * min(anatomy.size * 1.1, 1)
     wall_mm = outer_mm * rng.uniform(0.12, 0.15)
-    stripe_mm = wall_mm * rng.uniform(0.65, 1)
-    wall, stripe = rng.uniform(0.04, 0.14), rng.uniform(0.4, 1.3)
+    stripe_mm = wall_mm * rng.uniform(0.8, 1)
+    wall, stripe = rng.uniform(0.05, 0.14), rng.uniform(0.55, 1.15)
     return CrossSection(outer_mm, outer_mm - 2 * wall_mm, stripe_mm, wall, stripe)
 
 

@@ -50,7 +50,9 @@ def read_radiograph(source: "StrPath | BinaryIO | Dataset", *, spacing: SpacingL
         if isinstance(source, str | os.PathLike):
             check_size(Path(source))
             with Path(source).open("rb") as file:
-                return _read_file(file, os.fspath(source), override)
+                # From memory, so that a damaged length field cannot ask for more than the file holds.
+                content = io.BytesIO(file.read(Path(source).stat().st_size))
+            return _read_file(content, os.fspath(source), override)
         if hasattr(source, "read"):
             name = getattr(source, "name", "")
             return _read_file(io.BytesIO(source.read()), name if isinstance(name, str) else "", override)

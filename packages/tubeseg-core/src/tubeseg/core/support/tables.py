@@ -27,10 +27,10 @@ class Row:
         return self.cells[column]
 
     def number(self, column: str) -> float:
-        """A cell as a number, with a decimal point or a decimal comma."""
+        """A cell as a number, with a decimal point or a decimal comma, and perhaps its "mm"."""
         text = self.text(column)
         try:
-            return finite(text.replace(",", "."))
+            return finite(text.removesuffix("mm").replace(",", "."))
         except ValueError:
             raise TubesegError(f"line {self.line}: {column} is {text!r}, which is not a number") from None
 
@@ -46,6 +46,8 @@ def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _rows(lines: Sequence[tuple[int, list[str]]], columns: Sequence[str]) -> list[Row]:
+    if not lines:
+        raise TubesegError("the table has no rows")
     for line, cells in lines:
         if len(cells) > len(columns):
             raise TubesegError(f"line {line} has {len(cells)} cells for {len(columns)} columns")
