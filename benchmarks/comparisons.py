@@ -30,7 +30,7 @@ from tubeseg.detect.training.start import load_imagenet, starting_network
 from tubeseg.detect.voting import vote
 from tubeseg.detect.weights.storage import read_tensors
 
-BUDGET = Settings(steps=300, crop_px=192, learning_rate=2e-3)
+BUDGET = Settings(steps=200, crop_px=192, learning_rate=2e-3)
 LIGHT = SegmenterConfig(types=tuple(installed().device_types))
 RUNS = {
     "recurrent": ("segmenter", LIGHT, BUDGET),

@@ -45,6 +45,7 @@ def test_depths(distance_mm, verdict):
         ({"evidence": {"ett.a": 1, "ett_tip.b": 0.05}}, "where the tube ends", True),
         ({"evidence": {"ett.a": 1, "ett_course.b": 0}}, "no tube runs up", True),
         ({"evidence": {"ett.a": 1, "child.a": 0.9}}, "infant", True),
+        ({"evidence": {"ett.a": 1, "tracheostomy.a": 0.5}}, "tracheostomy", True),
         ({"without": "carina"}, "carina", False),
         ({"without": "ett_tip"}, "tip", False),
         ({"film": {"spacing": None}}, "no pixel spacing", False),

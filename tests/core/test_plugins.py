@@ -107,7 +107,7 @@ def test_impossible_pipelines_are_refused(stages, options, cause):
 
 def test_stage_objects_and_limits():
     stage = SimpleNamespace(
-        name="mine", needs=(), gives=(), run=lambda film, found: found.with_evidence({"ett.mine": 0.3})
+        name="mine", needs=(), gives=(), run=lambda film, found: found.with_evidence({"ett.mine": 0.35})
     )
     verdicts = [
         Pipeline([stage], limits=limits)(Radiograph(pattern())).assessment().verdict

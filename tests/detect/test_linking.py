@@ -12,7 +12,7 @@ def link(*lines, erase=np.s_[:0]):
     types = np.zeros((len(TYPES), 512, 512), np.uint8)
     for kind, line in lines:
         draw_centerline(types[TYPES.index(kind)], np.array(line, float), width_px=4)
-    likelihood = types.max(axis=0) * np.float32(0.95)
+    likelihood = types.max(axis=0) * np.float32(0.999)
     likelihood[erase] *= 0.2
     return devices_from_maps(likelihood, types.astype(np.float32), TYPES)
 

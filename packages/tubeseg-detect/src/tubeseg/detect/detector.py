@@ -1,6 +1,6 @@
 """Finds the endotracheal tube's tip and the carina."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import overload
 
@@ -13,7 +13,7 @@ from tubeseg.core.support.errors import UsageError, blaming
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect._plugin import LANDMARKS
 from tubeseg.detect.networks.retinanet import DetectorConfig, RetinaNet
-from tubeseg.detect.preprocessing import filter_channels, working_image
+from tubeseg.detect.preprocessing import GRID_PX, filter_channels, working_image
 from tubeseg.detect.runner import OnnxRunner, Runner
 from tubeseg.detect.view import ViewCheck
 from tubeseg.detect.voting import Look, Vote, vote
@@ -22,15 +22,18 @@ from tubeseg.detect.weights.storage import load_network
 
 FILMS_AT_ONCE = 32
 CLOSE_LOOK_PX = (288, 224)
-CLOSE_LOOKS = ((1.0, True), (1.15, False))  # zoom, and whether mirrored
-FOUND_FROM = {"ett_tip": 0.25, "carina": 0.15}
-SCATTER_PX = 12.0
+# Each close look is a zoom, how far down its frame the carina lies, and whether it is mirrored.
+CLOSE_LOOKS = ((1.0, 0.7, True), (1.18, 0.66, False), (1.08, 0.56, True))
+OVERVIEW_SHARE = (0.75, 0.7)  # of the film's height, from the top, and of its width, about the middle
+FOUND_FROM = {"ett_tip": 0.3, "carina": 0.15}
+SCATTER_PX = 20.0
 
 
 class LandmarkDetector:
     """CarinaNet's RetinaNet, with a check that the film is an upright frontal chest.
 
-    It looks at the whole film, then again at the airway, and lets the looks vote. It needs no
+    It finds the carina on an overview, looks closely at the airway three times, and lets those looks vote.
+    It needs no
     spacing. The shipped weights were trained on model-labelled films from ChestX-ray14 (NIH
     Clinical Center) and Kermany et al.'s pediatric set, with synthetic tubes at every depth.
 
@@ -110,19 +113,16 @@ class LandmarkDetector:
         self.runner = OnnxRunner(self.network, path)
 
     def looks(self, images: Sequence[Array]) -> list[list[Look]]:
-        """The network's raw answers on each working image: the whole of it, then the airway."""
-        overviews = self._look([(pixels, Frame.of(pixels.shape)) for pixels in images])
-        frames = [
-            (pixels, frame) for pixels, look in zip(images, overviews, strict=True) for frame in _close_frames(look)
-        ]
-        close = iter(self._look(frames))
-        return [[overview, *(next(close) for _ in CLOSE_LOOKS)] for overview in overviews]
+        """The network's raw answers on the airway of each working image, which an overview finds first."""
+        overviews = self._look([(pixels, _overview_frame(pixels)) for pixels in images])
+        pairs = zip(images, overviews, strict=True)
+        close = iter(self._look([(pixels, frame) for pixels, look in pairs for frame in _close_frames(pixels, look)]))
+        return [[next(close) for _ in CLOSE_LOOKS] for _ in images]
 
     def _examine(self, films: Sequence[Radiograph], before: Findings) -> list[Findings]:
         working, results = [working_image(film, self.network.config.side_px) for film in films], []
-        for film, (pixels, frame), looks in zip(
-            films, working, self.looks([pixels for pixels, _ in working]), strict=True
-        ):
+        all_looks = self.looks([pixels for pixels, _ in working])
+        for film, (pixels, frame), looks in zip(films, working, all_looks, strict=True):
             findings = self.view_check(film, pixels, before)
             results.append(findings if findings.unfit else self._conclude(looks, frame, film, findings))
         return results
@@ -134,26 +134,28 @@ class LandmarkDetector:
     def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph, findings: Findings) -> Findings:
         votes = {name: vote(looks, name) for name in FOUND_FROM}
         tip = votes["ett_tip"]
-        course = float(
-            np.mean([look.course_above(tip.centre, "ett") for look in looks if look.sees(tip.centre)] or [0])
-        )
+        course = float(np.mean([look.course_above(tip.centre, "ett") for look in looks]))
         presence = (tip.score + course) / 2
         scores = {"ett_tip": presence, "carina": votes["carina"].score}
         found = {name: _landmark(votes[name], frame, film) for name in votes if scores[name] >= FOUND_FROM[name]}
-        findings = findings.with_evidence({f"ett.{self.name}": presence, f"ett_course.{self.name}": course})
+        claims = {"ett": presence, "ett_course": course, "tracheostomy": vote(looks, "tracheostomy_tip").score}
+        findings = findings.with_evidence({f"{claim}.{self.name}": score for claim, score in claims.items()})
         return replace(findings, landmarks={**findings.landmarks, **found}, calibration=self.calibration)
 
 
-def _close_frames(overview: Look) -> list[Frame]:
+def _overview_frame(pixels: Array) -> Frame:
+    rows, cols = GRID_PX * np.ceil(np.multiply(pixels.shape, OVERVIEW_SHARE) / GRID_PX)
+    return Frame.of(pixels.shape).crop(0, (pixels.shape[1] - cols) // 2, (rows, cols))
+
+
+def _close_frames(pixels: Array, overview: Look) -> Iterator[Frame]:
     """Frames like the training crops, over the carina and the trachea above it."""
-    centre = vote([overview], "carina").centre - (0.14 * CLOSE_LOOK_PX[0], 0)
-    frames = []
-    for zoom, mirrored in CLOSE_LOOKS:
+    carina = vote([overview], "carina").centre
+    for zoom, down, mirrored in CLOSE_LOOKS:
         rows, cols = np.round(np.array(CLOSE_LOOK_PX) / zoom)
-        top, left = np.round(centre - (rows / 2, cols / 2))
-        frame = overview.frame.crop(top, left, (rows, cols)).resize(CLOSE_LOOK_PX)
-        frames.append(frame.mirror() if mirrored else frame)
-    return frames
+        top, left = carina - (rows * down, cols / 2)
+        frame = Frame.of(pixels.shape).crop(top, left, (rows, cols)).resize(CLOSE_LOOK_PX)
+        yield frame.mirror() if mirrored else frame
 
 
 def _landmark(found: Vote, frame: Frame, film: Radiograph) -> Landmark:

@@ -22,7 +22,8 @@ from tubeseg.detect.weights import shipped
 from tubeseg.detect.weights.storage import load_network
 
 ETT_ROWS = 40
-SAME_TIP_MM = 18
+# A trace's end is rough where a gastric tube runs on from it, so it counts for less against a surer landmark.
+SAME_TIP_MM = ((0.55, 0.8), (15, 70))  # the landmark's confidence, and the gap that is then a disagreement
 
 
 class _Maps(NamedTuple):
@@ -84,12 +85,16 @@ class CatheterSegmenter:
         devices, tip = self._devices(maps, film), findings.landmarks.get("ett_tip")
         if "ett" in self.types:
             by_row = (maps.likelihood * maps.types[self.types.index("ett")]).max(axis=1)
-            evidence[f"ett.{self.name}"] = float(np.sort(by_row)[-ETT_ROWS:].mean())
+            # Cubed, because in the neck any tube is half an ETT to this network.
+            evidence[f"ett.{self.name}"] = float(np.sort(by_row)[-ETT_ROWS:].mean() ** 3)
         for number, device in enumerate(devices):
-            if device.type == "ett" and tip:
+            if device.type == "ett" and not tip and max(findings.scores("tracheostomy").values(), default=0) > 0.5:
+                devices[number] = replace(device, type="tracheostomy")  # the detector tells these two apart better
+            elif device.type == "ett" and tip:
                 gap_mm = np.hypot(*(np.subtract(device.tip, tip.point) * film.working_mm))
-                evidence[f"ett_tip.{self.name}"] = float(0.25 ** ((gap_mm / SAME_TIP_MM) ** 2))
-                devices[number] = _ending_at(device, tip) if gap_mm < SAME_TIP_MM else device
+                allowed_mm = np.interp(tip.confidence, *SAME_TIP_MM)
+                evidence[f"ett_tip.{self.name}"] = float(0.3 ** ((gap_mm / allowed_mm) ** 2))
+                devices[number] = _ending_at(device, tip) if gap_mm < allowed_mm else device
         return replace(findings.with_devices(devices).with_evidence(evidence), likelihood=(maps.likelihood, maps.frame))
 
     def export_onnx(self, path: StrPath) -> None:

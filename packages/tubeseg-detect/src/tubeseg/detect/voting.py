@@ -11,7 +11,7 @@ from tubeseg.core.geometry import Array, Frame
 from tubeseg.detect.networks.retinanet import COURSE_STRIDE, COURSES, LANDMARKS, RetinaNet, decode
 
 VOTERS = 24
-AGREEMENT_PX = 10.0
+AGREEMENT_PX = 15.0
 
 
 class Vote(NamedTuple):

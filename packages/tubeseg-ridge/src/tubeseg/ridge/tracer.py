@@ -80,7 +80,7 @@ class RidgeTracer:
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
         tip = findings.landmarks.get("ett_tip")
-        if tip is None or findings.unfit or max(findings.scores("ett").values(), default=1) < 0.5:
+        if tip is None or findings.unfit or max(findings.scores("ett").values(), default=1) < 0.6:
             return findings
         tube = trace_tube(film, tip, method=self.method)
         traced = findings.with_evidence({f"ett_course.{self.name}": tube.confidence if tube else 0.0})

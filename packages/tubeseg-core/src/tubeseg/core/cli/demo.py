@@ -11,7 +11,7 @@ from tubeseg.core.plugins import installed
 
 @click.command()
 @click.option("--out", type=FOLDER, default="tubeseg-demo")
-@click.option("--seed", type=click.IntRange(0), default=0, help="Another seed draws another phantom and depth.")
+@click.option("--seed", type=click.IntRange(0), default=18, help="Another seed draws another phantom and depth.")
 def demo(out: Path, seed: int) -> None:
     """Draw tubes on a synthetic chest phantom, and analyse it like any film."""
     import numpy as np
@@ -23,7 +23,7 @@ def demo(out: Path, seed: int) -> None:
     rng = np.random.default_rng(seed)
     phantom, carina = synthesizer.phantom(rng)
     sample = synthesizer(phantom, rng=rng, carina=carina, devices=["ett", "gastric", "venous"])
-    path = save_picture(out / f"phantom-{seed}.png", np.round(sample.image * 65535).astype(np.uint16))
+    path = save_picture(out / "tubeseg-phantom.png", np.round(sample.image * 65535).astype(np.uint16))
     drawn_mm = (carina.row - sample.devices[0].tip.row) * phantom.spacing.row_mm
     click.echo("This is a synthetic phantom, not a patient.")
     click.echo(

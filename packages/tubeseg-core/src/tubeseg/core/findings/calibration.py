@@ -68,8 +68,8 @@ class Calibration:
             scale = constants[0] + constants[1] * np.exp(-constants[2] * confidence)
             return float(np.mean(error / scale + np.log(scale)))
 
-        # The floors on β and γ keep U rising with doubt even where the sample holds no doubtful film.
-        best = minimize(cost, [2, 20, 3], bounds=[(0.5, 200), (10, 200), (1, 12)])
+        # The bounds on β and γ keep U rising steadily with doubt, even from a sample with few doubtful films.
+        best = minimize(cost, [2, 20, 3], bounds=[(0.5, 200), (10, 200), (1, 4.5)])
         return cls(float(best.x[0]), float(best.x[1]), float(best.x[2]), 1.0)
 
     def to_dict(self) -> dict[str, Any]:

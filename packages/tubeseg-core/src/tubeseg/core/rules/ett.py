@@ -56,8 +56,8 @@ class EttRule:
     child_high_mm: float | None = None
     widest_interval_mm: float = 50.0
     sideways_mm: float = 20.0
-    absent_below: float = 0.25
-    present_from: float = 0.5
+    absent_below: float = 0.3
+    present_from: float = 0.6
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -107,6 +107,8 @@ class EttRule:
             return ["the stages disagree about whether there is a tube"]
         if sum(scores.values()) / len(scores) < self.present_from:
             return ["unsure that there is a tube"]
+        if max(findings.scores("tracheostomy").values(), default=0) >= 0.4:
+            return ["the tube may be a tracheostomy"]
         if "ett_tip" not in findings.landmarks:
             return ["the tube's tip was not found"]
         if max(findings.scores("ett_course").values(), default=1) < self.absent_below:

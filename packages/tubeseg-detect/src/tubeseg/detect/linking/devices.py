@@ -13,15 +13,17 @@ from tubeseg.detect.linking.joining import join, values_at
 
 THRESHOLD = 0.4
 ALSO_OF_TYPE = 0.7
-SHORTEST_PX = 40
-LEAST_CONFIDENCE = 0.65
-LEAST_MASS = 50
+SHORTEST_PX = 35
+CLEAREST_PX = 35
+# Chosen on val. Leads mimic the thin types, and a tracheostomy is too wide to have a sharp centre.
+LEAST_CONFIDENCE = {"ett": 0.7, "tracheostomy": 0.4, "gastric": 0.985, "venous": 0.98}
+LEAST_FOR_OTHERS = 0.94
 MOST_FRAGMENTS = 400
 CHEST_MIDDLE = (0.45, 0.47)
 
 
 def devices_from_maps(likelihood: Array, type_maps: Array, types: Sequence[str]) -> list[Device]:
-    """Return devices in the maps' pixels, longest first.
+    """Return devices in the maps' pixels, plainest first.
 
     Parameters
     ----------
@@ -43,15 +45,14 @@ def devices_from_maps(likelihood: Array, type_maps: Array, types: Sequence[str])
     devices: list[Device] = []
     sites, claimed = set(), np.zeros((len(types), *mask.shape), np.uint8)
     chains = join(pieces, likelihood, votes / np.maximum(votes.sum(1, keepdims=True), 1e-6))
-    for line in sorted((resample(chain, 1.0) for chain in chains), key=len, reverse=True):
-        seen = values_at(likelihood, line)
-        index = int((values_at(type_maps, line) @ seen).argmax())
-        kind, confidence = device_type(types[index]), float(np.quantile(seen, 0.6))
-        is_speck = (
-            len(line) < SHORTEST_PX
-            or confidence < LEAST_CONFIDENCE
-            or (seen**2).sum() < LEAST_MASS * (0.5 if kind.site else 1)
-        )
+    lines = [(line := resample(chain, 1.0), values_at(likelihood, line)) for chain in chains]
+    for line, seen in sorted(lines, key=lambda pair: -(pair[1] ** 4).sum()):
+        typed = values_at(type_maps, line) * seen
+        kind = device_type(types[index := int(typed.sum(1).argmax())])
+        # A real line is unmistakable somewhere along it, which a lead or a rib's edge seldom is.
+        # In the neck all tubes look alike, so one in the airway must also be sure of its type.
+        confidence = float(np.sort(typed[index] if kind.site else seen)[-CLEAREST_PX:].mean())
+        is_speck = len(line) < SHORTEST_PX or confidence < LEAST_CONFIDENCE.get(types[index], LEAST_FOR_OTHERS)
         if is_speck or kind.site in sites or values_at(claimed[index], line).mean() > 0.6:
             continue
         sites.update([kind.site] if kind.site else [])

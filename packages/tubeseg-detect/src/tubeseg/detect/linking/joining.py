@@ -8,7 +8,7 @@ from tubeseg.core.geometry import Array
 
 HEADING_PX = 14
 WIDEST_GAP_PX = 70
-COSTLIEST_JOIN = 3.0
+COSTLIEST_JOIN = 2.3
 GAP_PX_PER_COST = 22
 RADIANS_PER_COST = 0.5
 TYPE_CLASH_COST = 3.0
