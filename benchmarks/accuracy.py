@@ -28,6 +28,7 @@ def analyse(name: str, path: Path, labels: list[Label], out: Path, options: list
     table.write_text("".join(f"{x.image},{x.spacing.row_mm},{x.spacing.col_mm}\n" for x in labels if x.spacing))
     films = [label.folder / label.image for label in labels]
     command = [TUBESEG, "analyze", *films, "--out", out / name, "--spacing-table", table, *options]
+    command += ["--save-maps"] * (name in ("val", "test"))
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     choice = ["--split", name] if name in ("val", "test") else ["--group-by", "depth"] * (name == "depths")
     subprocess.run([TUBESEG, "evaluate", out / name, path, "--out", out / name, *choice], check=True)

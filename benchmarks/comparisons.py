@@ -22,6 +22,7 @@ from tubeseg.core.plugins import installed
 from tubeseg.core.reports.masks import device_mask
 from tubeseg.core.support.process import reuse_freed_memory
 from tubeseg.detect import CatheterSegmenter, DetectorConfig, LandmarkDetector, SegmenterConfig
+from tubeseg.detect.linking import devices as linking
 from tubeseg.detect.preprocessing import working_image
 from tubeseg.detect.training.loop import fit
 from tubeseg.detect.training.runs import TASKS
@@ -64,13 +65,11 @@ def score_segmenter(segmenter: CatheterSegmenter, labels: list[Label]) -> dict:
         findings = segmenter.run(film, Findings.of(film))
         likelihood, frame = findings.likelihood
         moved = label.moved(frame)
-        counts.append(pixel_counts(likelihood * 255, device_mask(moved.devices, frame.shape, moved.spacing) > 0)[-1])
+        counts.append(pixel_counts(likelihood * 255, device_mask(moved.devices, frame.shape, moved.spacing) > 0))
         cases.append(Case(label, findings))
-    return {
-        "films": len(cases),
-        "centerlines": centerlines(cases)["overall"],
-        "pixels": retrieval(*np.sum(counts, 0)),
-    }
+    *fixed, adaptive = (retrieval(*row)["f"] for row in np.sum(counts, 0))
+    lines = centerlines(cases)["overall"]
+    return {"films": len(cases), "centerlines": lines, "best pixel F": max(fixed), "adaptive pixel F": adaptive}
 
 
 def score_tips(detector: LandmarkDetector, labels: list[Label]) -> dict:
@@ -106,6 +105,8 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, required=True)
     arguments = parser.parse_intermixed_args()
     reuse_freed_memory()
+    # The shipped limits suit a network that has grown confident, and would leave these with no device.
+    linking.LEAST_CONFIDENCE, linking.LEAST_FOR_OTHERS = {}, 0.7
     films = [
         replace(label, age_years=1.0) if label.columns.get("source") == "pediatric" else label
         for label in read_labels(arguments.labels)

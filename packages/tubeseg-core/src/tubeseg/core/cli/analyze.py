@@ -123,12 +123,13 @@ def run_and_report(analysis: Analysis, sources: Sequence[str], *, skipped: int =
 
         resumed = run_batch(analysis, sources, on_result=note, **running)
 
-    counts = Counter(map(wording.urgency, read_results(analysis.out)))
+    verdicts = (findings.assessment() for findings in read_results(analysis.out))
+    counts = Counter(wording.verdict_style(ett.verdict) if ett else wording.UNREAD for ett in verdicts)
     for findings in islice((found for found in triaged(analysis.out) if not found.error), FILMS_SHOWN):
         click.secho(printable(findings.source), bold=True)
         click.echo(f"  {wording.draft_report(findings)}")
     tally = ", ".join(f"{counts[style]} {style.words}" for style in sorted(counts, key=lambda style: style.priority))
-    click.echo(f"\n{counts.total()} film{'s' * (counts.total() != 1)}: {tally}.")
+    click.echo(f"\n{counts.total()} film{'s' * (counts.total() != 1)}, by ETT depth: {tally}.")
     if resumed or skipped:
         click.echo(f"{resumed} done in an earlier run; {skipped} other files skipped.")
     click.echo(f"Results, overlays and worklist.html are in {analysis.out}\n{wording.DISCLAIMER}")

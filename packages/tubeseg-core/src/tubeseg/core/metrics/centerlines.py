@@ -58,10 +58,11 @@ def centerlines(cases: Sequence[Case]) -> dict[str, Any]:
         devices = sum(name in (None, kind(device)) for _, labelled, _ in traced for device in labelled)
         return {"devices": devices, **retrieval(*totals)}
 
+    empty = [case for case in cases if case.label.devices == () and not case.label.columns.get("lines_seen")]
     names = sorted({kind(device) for found, labelled, _ in traced for device in (*found, *labelled)})
     return {
         "films": len(traced),
         "overall": score(None),
         "by_type": {name: score(name) for name in names},
-        "empty_films_left_empty": proportion([not case.findings.devices for case in cases if case.label.devices == ()]),
+        "empty_films_left_empty": proportion([not case.findings.devices for case in empty]),
     }
