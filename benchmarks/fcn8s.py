@@ -4,8 +4,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tubeseg.detect import SegmenterConfig
+from tubeseg.detect.configs.segmenter import CLASSES
 from tubeseg.detect.networks import mobilenet
-from tubeseg.detect.networks.scale_recurrent import CLASSES, IMAGE_CHANNELS
+from tubeseg.detect.networks.scale_recurrent import IMAGE_CHANNELS
 
 
 class Fcn8s(nn.Module):

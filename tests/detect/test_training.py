@@ -10,8 +10,8 @@ from tubeseg.core import TubesegError
 from tubeseg.core.findings import Calibration
 from tubeseg.core.labels import read_labels
 from tubeseg.detect import DetectorConfig, LandmarkDetector, SegmenterConfig
+from tubeseg.detect.configs.view import ViewConfig
 from tubeseg.detect.networks.retinanet import RetinaNet
-from tubeseg.detect.networks.view import ViewConfig
 from tubeseg.detect.training import loop
 from tubeseg.detect.training.detector_task import DetectorTask
 from tubeseg.detect.training.runs import train

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from tubeseg.core.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from tubeseg.detect.configs.detector import DetectorConfig
+    from tubeseg.detect.configs.segmenter import SegmenterConfig
     from tubeseg.detect.detector import LandmarkDetector
-    from tubeseg.detect.networks.retinanet import DetectorConfig
-    from tubeseg.detect.networks.scale_recurrent import SegmenterConfig
     from tubeseg.detect.segmenter import CatheterSegmenter
 
 __all__ = ["CatheterSegmenter", "DetectorConfig", "LandmarkDetector", "SegmenterConfig"]
@@ -16,8 +16,8 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "detector": ["LandmarkDetector"],
-        "networks.retinanet": ["DetectorConfig"],
-        "networks.scale_recurrent": ["SegmenterConfig"],
+        "configs.detector": ["DetectorConfig"],
+        "configs.segmenter": ["SegmenterConfig"],
         "segmenter": ["CatheterSegmenter"],
     },
 )

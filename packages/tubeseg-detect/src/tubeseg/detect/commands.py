@@ -86,7 +86,7 @@ def _run(
 @click.option("--backbone", type=click.Choice(["light", "resnet50"]), default="light")
 def detector(labels: Path, backbone: str, **options: Any) -> None:
     """The RetinaNet that finds the ETT's tip and the carina. Its uncertainty is then fitted on `val`."""
-    from tubeseg.detect.networks.retinanet import DetectorConfig
+    from tubeseg.detect.configs.detector import DetectorConfig
 
     films = load_labels(labels, options)
     weights = _run("detector", films, DetectorConfig(backbone), options, is_shipped=backbone == "light")
@@ -107,7 +107,7 @@ def detector(labels: Path, backbone: str, **options: Any) -> None:
 )
 def segmenter(labels: Path, preset: str, recurrence: bool, preprocessing: str | None, **options: Any) -> None:
     """The scale-recurrent network that finds every catheter, with an output for each installed device type."""
-    from tubeseg.detect.networks.scale_recurrent import SegmenterConfig
+    from tubeseg.detect.configs.segmenter import SegmenterConfig
 
     light = SegmenterConfig(types=tuple(installed().device_types))
     config = SegmenterConfig.paper() if preset == "paper" else light
@@ -126,7 +126,7 @@ def segmenter(labels: Path, preset: str, recurrence: bool, preprocessing: str | 
 @training_options
 def view(labels: Path, **options: Any) -> None:
     """The check that a film is an upright frontal chest, and an adult's. Every labelled film must be upright."""
-    from tubeseg.detect.networks.view import ViewConfig
+    from tubeseg.detect.configs.view import ViewConfig
 
     _run("view", load_labels(labels, options), ViewConfig(), options, is_shipped=True)
 

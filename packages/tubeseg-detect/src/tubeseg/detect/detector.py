@@ -12,7 +12,8 @@ from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.support.errors import UsageError, blaming
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect._plugin import LANDMARKS
-from tubeseg.detect.networks.retinanet import DetectorConfig, RetinaNet
+from tubeseg.detect.configs.detector import DetectorConfig
+from tubeseg.detect.networks.retinanet import RetinaNet
 from tubeseg.detect.preprocessing import GRID_PX, filter_channels, working_image
 from tubeseg.detect.runner import OnnxRunner, Runner
 from tubeseg.detect.view import ViewCheck

@@ -13,8 +13,9 @@ from tubeseg.core.findings import Device, Findings, Landmark
 from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect._plugin import CATHETERS
+from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
 from tubeseg.detect.linking import devices_from_maps
-from tubeseg.detect.networks.scale_recurrent import CLASSES, ScaleRecurrentNetwork, SegmenterConfig
+from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 from tubeseg.detect.preprocessing import segmenter_channels, working_image
 from tubeseg.detect.runner import OnnxRunner, Runner
 from tubeseg.detect.view import ViewCheck

@@ -9,7 +9,7 @@ from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Findings
 from tubeseg.core.geometry import Array
 from tubeseg.core.support.files import StrPath
-from tubeseg.detect.networks.view import THUMBNAIL_PX, VIEWS
+from tubeseg.detect.configs.view import THUMBNAIL_PX, VIEWS
 from tubeseg.detect.preprocessing import filter_channels, stretch
 from tubeseg.detect.runner import Runner
 from tubeseg.detect.weights import shipped

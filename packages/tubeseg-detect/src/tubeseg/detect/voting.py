@@ -8,7 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from tubeseg.core.geometry import Array, Frame
-from tubeseg.detect.networks.retinanet import COURSE_STRIDE, COURSES, LANDMARKS, RetinaNet, decode
+from tubeseg.detect.configs.detector import COURSE_STRIDE, COURSES, LANDMARKS
+from tubeseg.detect.networks.retinanet import RetinaNet, decode
 
 VOTERS = 24
 AGREEMENT_PX = 15.0

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 from tubeseg.core.geometry import Array, Point, as_centerline
 from tubeseg.core.support.errors import TubesegError
 from tubeseg.core.support.files import finite
+
+End = Literal["tip", "leaves_film", "lost"]
 
 
 def _rounded(value: float | None, digits: int) -> float | None:
@@ -48,16 +50,29 @@ class Landmark:
 
 @dataclass(frozen=True, eq=False)
 class Device:
-    """One tube or line. `centerline` is (n, 2) (row, col) pixels, from entry to tip."""
+    """One tube or line. `centerline` is (n, 2) (row, col) pixels, from entry to tip.
+
+    Attributes
+    ----------
+    end
+        What the centreline's last point is: the real ``"tip"``, where it ``"leaves_film"``, or
+        where it is ``"lost"`` from sight and may well go on. None if that was not stated.
+    position
+        In labels, the verdict that the device deserves.
+    """
 
     type: str
     centerline: Array
     confidence: float = 1.0
     found_by: str = "label"
+    end: End | None = None
+    position: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.type, str):
             raise TubesegError(f"a device's type must be a name, not {self.type!r}")
+        if self.end not in (*get_args(End), None):
+            raise TubesegError(f"a device's end must be tip, leaves_film, lost or null, not {self.end!r}")
         object.__setattr__(self, "centerline", as_centerline(self.centerline))
 
     def __eq__(self, other: object) -> bool:
@@ -76,14 +91,19 @@ class Device:
             "found_by": self.found_by,
             "confidence": _rounded(self.confidence, 4),
             "tip": line[-1],
+            "end": self.end,
             "centerline": line,
+            **({"position": self.position} if self.position else {}),
         }
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Device":
         """The inverse of `to_dict`; also reads a label file's devices."""
         confidence = finite(record.get("confidence", 1))
-        return cls(record["type"], record["centerline"], confidence, record.get("found_by", "label"))
+        found_by = record.get("found_by", "label")
+        return cls(
+            record["type"], record["centerline"], confidence, found_by, record.get("end"), record.get("position")
+        )
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ class Label:
         The film's path as the label file gives it, and the folder that it is relative to.
     airway_tube
         ``"ett"``, ``"tracheostomy"`` or ``"none"``. This, not `ett_tip`, says whether there is a tube.
+    landmarks
+        ``right_dome``, ``left_dome``, ``hiatus`` and ``cavoatrial``. One outside the film has no key.
     devices
         Every device on the film; empty if it has none.
     mask
@@ -43,6 +45,7 @@ class Label:
     airway_tube: str | None = None
     ett_tip: Point | None = None
     carina: Point | None = None
+    landmarks: Mapping[str, Point] | None = None
     devices: tuple[Device, ...] | None = None
     mask: str | None = None
     columns: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -71,6 +74,8 @@ class Label:
             spacing=self.spacing and frame.spacing(self.spacing),
             ett_tip=self.ett_tip and Point(*frame.to_frame(self.ett_tip).tolist()),
             carina=self.carina and Point(*frame.to_frame(self.carina).tolist()),
+            landmarks=self.landmarks
+            and {name: Point(*frame.to_frame(point).tolist()) for name, point in self.landmarks.items()},
             devices=self.devices and tuple(replace(d, centerline=frame.to_frame(d.centerline)) for d in self.devices),
             mask=None,
         )
@@ -109,6 +114,7 @@ class Label:
             "lines_seen": self.columns.get("lines_seen", None if self.devices is None else bool(self.devices)),
             "ett_tip": self.ett_tip and self.ett_tip._asdict(),
             "carina": self.carina and self.carina._asdict(),
+            "landmarks": self.landmarks and {name: point._asdict() for name, point in self.landmarks.items()},
             "devices": None if self.devices is None else [device.to_dict() for device in self.devices],
             "mask": self.mask,
         }
@@ -136,6 +142,7 @@ class Label:
             airway_tube=record.get("airway_tube"),
             ett_tip=optional("ett_tip", point),
             carina=optional("carina", point),
+            landmarks=optional("landmarks", lambda marks: {name: point(mark) for name, mark in marks.items()}),
             devices=() if devices is None and record.get("lines_seen") is False else devices,
             mask=optional("mask", str),
             columns=record,

@@ -1,18 +1,9 @@
 """The network that tells an upright frontal chest from anything else."""
 
-from dataclasses import dataclass
-
 from torch import Tensor, nn
 
+from tubeseg.detect.configs.view import VIEWS, ViewConfig
 from tubeseg.detect.networks import mobilenet
-
-VIEWS = ("upright", "sideways", "upside_down", "negative", "other")
-THUMBNAIL_PX = 128
-
-
-@dataclass(frozen=True)
-class ViewConfig:
-    """It has no settings."""
 
 
 class ViewNetwork(nn.Module):

@@ -10,7 +10,8 @@ from torchvision.ops import box_convert, box_iou, sigmoid_focal_loss
 
 from tubeseg.core.geometry import Array, Point, draw_centerline
 from tubeseg.core.labels import Label
-from tubeseg.detect.networks.retinanet import COURSE_STRIDE, COURSES, DetectorConfig, RetinaNet, encode
+from tubeseg.detect.configs.detector import COURSE_STRIDE, COURSES, DetectorConfig
+from tubeseg.detect.networks.retinanet import RetinaNet, encode
 from tubeseg.detect.preprocessing import filter_channels
 from tubeseg.detect.training.augment import degrade, random_fill, random_pose
 from tubeseg.detect.training.films import OVERSAMPLING, TrainingFilms

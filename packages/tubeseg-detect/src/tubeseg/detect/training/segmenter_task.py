@@ -11,7 +11,7 @@ from torch.nn import functional
 from tubeseg.core.devices import UNKNOWN_TYPE
 from tubeseg.core.geometry import Array, Frame, draw_centerline, resample
 from tubeseg.core.labels import Label
-from tubeseg.detect.networks.scale_recurrent import CLASSES, SegmenterConfig
+from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
 from tubeseg.detect.preprocessing import segmenter_channels
 from tubeseg.detect.training.augment import degrade, paper_pose, random_fill, random_pose, with_abdomen
 from tubeseg.detect.training.films import OVERSAMPLING, TrainingFilms

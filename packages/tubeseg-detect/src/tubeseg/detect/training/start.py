@@ -9,7 +9,8 @@ import torch
 
 from tubeseg.core.support.errors import UsageError, blaming
 from tubeseg.core.support.files import StrPath
-from tubeseg.detect.networks.scale_recurrent import CLASSES, ScaleRecurrentNetwork
+from tubeseg.detect.configs.segmenter import CLASSES
+from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 from tubeseg.detect.weights import shipped
 from tubeseg.detect.weights.storage import NETWORKS, load_network
 

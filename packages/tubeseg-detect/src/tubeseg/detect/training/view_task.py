@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.labels import Label
-from tubeseg.detect.networks.view import VIEWS, ViewConfig
+from tubeseg.detect.configs.view import VIEWS, ViewConfig
 from tubeseg.detect.training.augment import degrade, log_uniform, random_fill, with_abdomen
 from tubeseg.detect.training.films import TrainingFilms
 from tubeseg.detect.training.settings import Settings

@@ -13,9 +13,12 @@ from torch import Tensor, nn
 
 from tubeseg.core.support.errors import TubesegError, UsageError, blaming, one_line
 from tubeseg.core.support.files import StrPath, check_format, check_size, replacing
-from tubeseg.detect.networks.retinanet import DetectorConfig, RetinaNet
-from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork, SegmenterConfig
-from tubeseg.detect.networks.view import ViewConfig, ViewNetwork
+from tubeseg.detect.configs.detector import DetectorConfig
+from tubeseg.detect.configs.segmenter import SegmenterConfig
+from tubeseg.detect.configs.view import ViewConfig
+from tubeseg.detect.networks.retinanet import RetinaNet
+from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
+from tubeseg.detect.networks.view import ViewNetwork
 
 FORMAT = 1
 NETWORKS: dict[str, tuple[Any, Any]] = {

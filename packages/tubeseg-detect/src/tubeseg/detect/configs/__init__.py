@@ -1,0 +1,1 @@
+"""Each network's stored settings and the names of its outputs. Nothing here needs torch."""

@@ -1,0 +1,44 @@
+"""The scale-recurrent network's settings and outputs."""
+
+from dataclasses import dataclass
+
+from tubeseg.core.support.errors import TubesegError
+
+CLASSES = ("background", "catheter", "text")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmenterConfig:
+    """Which network, and what it sees.
+
+    Attributes
+    ----------
+    body
+        The encoder and decoder: ``"light"`` or the ``"paper"``'s.
+    recurrent
+        Three scales joined by a ConvLSTM, or a plain U-Net at full scale.
+    types
+        The device types that it tells apart. With none, every device is a ``catheter``.
+    preprocessing
+        ``"filters"``, the paper's ``"clahe"``, or ``"clahe-denoise"``.
+    """
+
+    body: str = "light"
+    recurrent: bool = True
+    types: tuple[str, ...] = ()
+    preprocessing: str = "filters"
+    side_px: int = 512
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "types", tuple(map(str, self.types)))
+        if self.body not in ("light", "paper"):
+            raise TubesegError(f"body must be light or paper, not {self.body!r}")
+        if self.preprocessing not in ("filters", "clahe", "clahe-denoise"):
+            raise TubesegError(f"preprocessing must be filters, clahe or clahe-denoise, not {self.preprocessing!r}")
+        if not (64 <= self.side_px <= 2048 and len(self.types) <= 100):
+            raise TubesegError("side_px must be from 64 to 2048, with at most 100 types")
+
+    @classmethod
+    def paper(cls) -> "SegmenterConfig":
+        """The paper's network exactly, with 5,227,024 parameters."""
+        return cls(body="paper", preprocessing="clahe")
