@@ -9,7 +9,7 @@ import numpy as np
 from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Calibration, Findings, Landmark
 from tubeseg.core.geometry import Array, Frame
-from tubeseg.core.support.errors import UsageError, blaming
+from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect._plugin import LANDMARKS
 from tubeseg.detect.configs.detector import DetectorConfig
@@ -83,7 +83,7 @@ class LandmarkDetector:
             if detector.calibration.detector != detector.identity:
                 raise UsageError(f"{calibration} was fitted to other weights: run tubeseg calibrate again")
         elif "calibration" in header:
-            with blaming(weights):
+            with errors_from(weights):
                 detector.calibration = Calibration.from_dict(header["calibration"])
         return detector
 

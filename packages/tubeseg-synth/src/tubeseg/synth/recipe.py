@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from tubeseg.core.devices import CrossSection
 from tubeseg.core.devices.anatomy import TipStyle
 from tubeseg.core.geometry import Point, Shape, Spacing, arc_lengths, as_centerline
-from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import check_format, finite
 
 FORMAT = 1
@@ -103,7 +103,7 @@ class Recipe:
     @classmethod
     def from_json(cls, text: str | bytes) -> "Recipe":
         """The inverse of `to_json`."""
-        with blaming("recipe"):
+        with errors_from("recipe"):
             record = json.loads(text)
             check_format(record, FORMAT)
             return cls(

@@ -10,7 +10,7 @@ from tubeseg.core.batch.processes import on_processes
 from tubeseg.core.batch.store import ResultStore
 from tubeseg.core.geometry import Spacing
 from tubeseg.core.plugins import installed
-from tubeseg.core.support.errors import blaming
+from tubeseg.core.support.errors import errors_from
 
 FILMS_WORTH_A_WORKER = 8
 MOST_DEFAULT_WORKERS = 8
@@ -51,6 +51,6 @@ def run_batch(
             on_result(record, done)
         for writer in writers:
             if writer.run:
-                with blaming(f"the {writer.name} writer"):
+                with errors_from(f"the {writer.name} writer"):
                     writer.run(analysis.out)
     return resumed

@@ -9,7 +9,7 @@ from typing import Any
 from tubeseg.core.batch.analysis import Job, Record
 from tubeseg.core.films.discovery import RUN_MARKER
 from tubeseg.core.findings import RESULTS_NAME
-from tubeseg.core.support.errors import UsageError, blaming
+from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import check_format, read_text, replacing, write_json
 
 FORMAT = 1
@@ -45,7 +45,7 @@ class ResultStore:
             if taken := [name for name in RESERVED if marker.with_name(name).exists()]:
                 raise UsageError(f"{marker.with_name(taken[0])} is not from an earlier run: choose another --out")
         elif self.path.exists() and self.path.stat().st_size:
-            with blaming(marker):
+            with errors_from(marker):
                 before = json.loads(read_text(marker))
                 check_format(before, FORMAT)
             if changed := [key for key, value in settings.items() if before.get(key) != value]:
@@ -65,7 +65,7 @@ class ResultStore:
                 if not line.endswith(b"\n"):
                     dropped.add(number)
                     continue
-                with blaming(f"{self.path}, line {number + 1}"):
+                with errors_from(f"{self.path}, line {number + 1}"):
                     record = json.loads(line)
                     job = waiting.get(record["id"])
                 if job and (record["error"] or record["warnings"] or record["stamp"] != job.stamp):

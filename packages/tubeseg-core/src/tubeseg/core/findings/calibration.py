@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import StrPath, check_format, finite, read_text, write_json
 
 FORMAT = 1
@@ -89,5 +89,5 @@ class Calibration:
     @classmethod
     def load(cls, path: StrPath) -> "Calibration":
         """Read what `save` or ``tubeseg calibrate`` wrote."""
-        with blaming(path):
+        with errors_from(path):
             return cls.from_dict(json.loads(read_text(Path(path))))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tubeseg.core.findings.findings import Findings
-from tubeseg.core.support.errors import blaming
+from tubeseg.core.support.errors import errors_from
 from tubeseg.core.support.files import StrPath
 
 RESULTS_NAME = "results.jsonl"
@@ -17,6 +17,6 @@ def read_results(path: StrPath) -> Iterator[Findings]:
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             if line.strip():
-                with blaming(f"{path}, line {number}"):
+                with errors_from(f"{path}, line {number}"):
                     findings = Findings.from_dict(json.loads(line))
                 yield findings

@@ -7,7 +7,7 @@ from typing import Any
 
 from tubeseg.core.geometry import Point
 from tubeseg.core.labels.label import Label
-from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import finite
 
 
@@ -26,7 +26,7 @@ def from_carinanet(content: Mapping[str, Any], folder: Path) -> list[Label]:
     """
     labels = []
     for image, record in content.items():
-        with blaming(image):
+        with errors_from(image):
             if not isinstance(record, dict) or not {"ETT", "CARINA"} & set(record):
                 raise TubesegError('expected "ETT" and "CARINA", or a COCO file with "images"')
             tip, name = _point(record.get("ETT")), PureWindowsPath(image).name

@@ -7,7 +7,7 @@ from pathlib import Path
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import as_centerline
 from tubeseg.core.labels.label import Label, airway_labels, from_entry
-from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.tables import read_table
 
 TYPES = {"ett": "ett", "ngt": "gastric", "cvc": "venous", "swan": "venous"}
@@ -18,7 +18,7 @@ def read_clip(path: Path, folder: Path) -> list[Label]:
     studies: dict[str, list[Device]] = defaultdict(list)
     for row in read_table(path, ("studyinstanceuid", "label", "data")):
         study, label, data = (row.text(column) for column in ("studyinstanceuid", "label", "data"))
-        with blaming(f"line {row.line} ({study})"):
+        with errors_from(f"line {row.line} ({study})"):
             if (kind := TYPES.get(label.replace("-", " ").split()[0].lower())) is None:
                 raise TubesegError(f"the label {label!r} does not start with ETT, NGT, CVC or Swan")
             device = from_entry(Device(kind, as_centerline(json.loads(data))[:, ::-1]))

@@ -12,7 +12,7 @@ from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Array, Point, Shape, as_centerline
 from tubeseg.core.geometry.masks import mask_centerline
 from tubeseg.core.labels.label import Label, airway_labels, from_entry
-from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import finite
 
 LANDMARKS = {"carina": "carina", "ett_tip": "ett_tip", "tip": "ett_tip"}
@@ -38,7 +38,7 @@ def from_coco(content: Mapping[str, Any], folder: Path) -> list[Label]:
         by_image[annotation["image_id"]].append(annotation)
     labels = []
     for image in content["images"]:
-        with blaming(image["file_name"]):
+        with errors_from(image["file_name"]):
             shape = int(image["height"]), int(image["width"])
             marks = [(names[annotation["category_id"]], annotation) for annotation in by_image.pop(image["id"], ())]
             devices = tuple(_device(name, mark, shape) for name, mark in marks if name not in LANDMARKS)

@@ -9,7 +9,7 @@ from tubeseg.core.films import Radiograph, read_radiograph
 from tubeseg.core.films.radiograph import ADULT_FROM_YEARS
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Frame, Point, Shape, Spacing
-from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import check_format, finite
 
 FORMAT = 1
@@ -91,7 +91,7 @@ class Label:
 
     def read_film(self) -> Radiograph:
         """Read the film, with this label's spacing and age where it has them."""
-        with blaming(self.folder / self.image):
+        with errors_from(self.folder / self.image):
             film = read_radiograph(self.folder / self.image, spacing=self.spacing)
             if self.shape not in (None, film.shape):
                 raise TubesegError(f"the film is {film.shape} pixels but was labelled at {self.shape}")

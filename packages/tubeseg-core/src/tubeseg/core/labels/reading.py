@@ -9,7 +9,7 @@ from tubeseg.core.labels.clip import read_clip
 from tubeseg.core.labels.coco import from_coco
 from tubeseg.core.labels.label import Label
 from tubeseg.core.labels.tables import read_spacing_table
-from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import StrPath, read_text
 
 
@@ -25,7 +25,7 @@ def read_labels(path: StrPath, *, images: StrPath | None = None, spacing_table: 
     """
     path = Path(path)
     folder = Path(images or path.parent)
-    with blaming(path):
+    with errors_from(path):
         labels = _read(path, folder)
         if not labels:
             raise TubesegError("it labels no film")
@@ -58,6 +58,6 @@ def _read(path: Path, folder: Path) -> list[Label]:
     labels = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip():
-            with blaming(f"line {number}"):
+            with errors_from(f"line {number}"):
                 labels.append(Label.from_dict(json.loads(line), folder))
     return labels

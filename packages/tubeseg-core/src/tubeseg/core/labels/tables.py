@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tubeseg.core.films.names import FilmNames
 from tubeseg.core.geometry import Spacing
-from tubeseg.core.support.errors import TubesegError, blaming, warn_unmatched
+from tubeseg.core.support.errors import TubesegError, errors_from, warn_unmatched
 from tubeseg.core.support.tables import Row, read_table
 
 Value = TypeVar("Value")
@@ -35,10 +35,10 @@ def read_spacing_table(path: Path, films: Iterable[str]) -> dict[str, Spacing]:
     def spacing(row: Row) -> Spacing:
         columns = ("row_mm", "col_mm") if row.cells.get("row_mm") or row.cells.get("col_mm") else ("mm",)
         values = [row.number(column) for column in columns]
-        with blaming(f"line {row.line} ({row.text('image')})"):
+        with errors_from(f"line {row.line} ({row.text('image')})"):
             return Spacing.of(values)
 
-    with blaming(path):
+    with errors_from(path):
         rows = read_table(path, ("image", "row_mm", "col_mm"), ("image", "mm"), header_optional=True)
         return _by_film(path, rows, films, spacing)
 
@@ -52,5 +52,5 @@ def read_reader_calls(path: Path, films: Iterable[str]) -> dict[str, bool]:
             raise TubesegError(f"line {row.line}: verdict is {call!r}, not one of {', '.join(CALLS)}")
         return CALLS[call]
 
-    with blaming(path):
+    with errors_from(path):
         return _by_film(path, read_table(path, ("image", "verdict")), films, too_low)

@@ -12,7 +12,7 @@ from tubeseg.core.geometry import Array
 from tubeseg.core.metrics.cases import Case
 from tubeseg.core.metrics.statistics import retrieval
 from tubeseg.core.reports.masks import device_mask
-from tubeseg.core.support.errors import TubesegError, blaming
+from tubeseg.core.support.errors import TubesegError, errors_from
 
 THRESHOLDS = tuple(range(0, 256, 30))
 SMALLEST_REGION = 64 / 512**2  # as a share of the film
@@ -55,5 +55,5 @@ def pixels(cases: Sequence[Case], folder: Path) -> dict[str, Any] | None:
 
 
 def _read(path: Path) -> Array:
-    with blaming(path), Image.open(path) as picture:
+    with errors_from(path), Image.open(path) as picture:
         return np.asarray(picture if picture.mode == "P" else picture.convert("L"))

@@ -33,9 +33,9 @@ def one_line(error: BaseException) -> str:
 
 
 @contextmanager
-def blaming(culprit: object) -> Iterator[None]:
+def errors_from(source: object) -> Iterator[None]:
     """Turn whatever parsing untrusted input raises into one error that names the input."""
     try:
         yield
     except Exception as error:
-        raise TubesegError(f"{culprit}: {one_line(error)}") from error
+        raise TubesegError(f"{source}: {one_line(error)}") from error

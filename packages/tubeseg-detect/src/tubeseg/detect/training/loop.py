@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from tubeseg.core.geometry import Array
-from tubeseg.core.support.errors import TubesegError, UsageError, blaming
+from tubeseg.core.support.errors import TubesegError, UsageError, errors_from
 from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.weights.storage import place, read_tensors, save_network, write_tensors
 
@@ -134,7 +134,7 @@ class _Checkpoint:
         """Load the checkpoint if there is one, and return the number of steps done."""
         if not self.path.exists():
             return 0
-        with blaming(self.path):
+        with errors_from(self.path):
             tensors, header = read_tensors(self.path, "checkpoint")
         if changed := [key for key, value in self.run.items() if header["run"].get(key) != value]:
             raise UsageError(f"{self.path.parent} holds a run with other {', '.join(changed)}: choose another --out")

@@ -7,7 +7,7 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from tubeseg.core.support.errors import UsageError, blaming
+from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect.configs.segmenter import CLASSES
 from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
@@ -34,7 +34,7 @@ def load_imagenet(network: Any) -> Any:
         raise UsageError("--init imagenet needs the package huggingface-hub: install tubeseg's train extra")
     from huggingface_hub import hf_hub_download
 
-    with blaming(f"downloading {network.imagenet}"):
+    with errors_from(f"downloading {network.imagenet}"):
         state = safetensors.torch.load_file(hf_hub_download(network.imagenet, "model.safetensors"))
     network.encoder.load_imagenet(state)
     return network

@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from tubeseg.core.support.errors import TubesegError, UsageError, blaming, one_line
+from tubeseg.core.support.errors import TubesegError, UsageError, errors_from, one_line
 from tubeseg.core.support.files import StrPath, check_format, check_size, replacing
 from tubeseg.detect.configs.detector import DetectorConfig
 from tubeseg.detect.configs.segmenter import SegmenterConfig
@@ -73,7 +73,7 @@ def save_network(path: StrPath, kind: str, config: Any, state: Mapping[str, Tens
 
 def load_network(path: StrPath, kind: str) -> tuple[Any, dict[str, Any]]:
     """Return the network stored at `path`, and its header."""
-    with blaming(path):
+    with errors_from(path):
         tensors, header = read_tensors(Path(path), kind)
         build, configure = NETWORKS[kind]
         with torch.random.fork_rng(devices=[]):  # leave the caller's random numbers alone
