@@ -7,7 +7,7 @@ import pytest
 
 from builders import ROOT
 
-PACKAGES = ("core", "detect", "ridge", "synth")
+PACKAGES = ("core", "detect", "ridge", "serve", "synth")
 CORE_LAYERS = (
     *("support", "geometry", "films", "findings", "devices", "labels", "plugins", "rules", "pipeline"),
     *("reports", "metrics", "batch", "testing", "cli", "_plugin", "__init__"),

@@ -1,0 +1,3 @@
+"""The review page and the DICOM listener."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""``tubeseg review``: a worklist and a viewer in which results are corrected."""
