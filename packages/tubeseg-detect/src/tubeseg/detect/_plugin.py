@@ -4,6 +4,7 @@ import click
 
 from tubeseg.core.plugins import Stage, StageOptions, StageSpec, hookimpl
 from tubeseg.detect import commands
+from tubeseg.detect.calibration.command import calibrate
 from tubeseg.detect.weights import shipped
 
 
@@ -43,4 +44,4 @@ def tubeseg_stages() -> list[StageSpec]:
 
 @hookimpl
 def tubeseg_commands() -> list[click.Command]:
-    return [commands.train, commands.calibrate, commands.export_onnx]
+    return [commands.train, calibrate, commands.export_onnx]

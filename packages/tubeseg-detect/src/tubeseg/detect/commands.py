@@ -1,4 +1,4 @@
-"""``tubeseg train``, ``calibrate`` and ``export-onnx``. Torch loads only when one of them runs."""
+"""``tubeseg train`` and ``export-onnx``. Torch loads only when one of them runs."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -91,7 +91,7 @@ def detector(labels: Path, backbone: str, **options: Any) -> None:
     films = load_labels(labels, options)
     weights = _run("detector", films, DetectorConfig(backbone), options, is_shipped=backbone == "light")
 
-    from tubeseg.detect.training.calibrate import calibrate_weights
+    from tubeseg.detect.calibration.fitting import calibrate_weights
 
     click.echo(calibrate_weights(weights, [label for label in films if label.split == "val"], options["torch_device"]))
 
@@ -129,32 +129,6 @@ def view(labels: Path, **options: Any) -> None:
     from tubeseg.detect.configs.view import ViewConfig
 
     _run("view", load_labels(labels, options), ViewConfig(), options, is_shipped=True)
-
-
-@click.command()
-@click.argument("labels", type=FILE)
-@click.option("--out", type=NEW_FILE, required=True, help="The JSON file to pass to `analyze --calibration`.")
-@click.option("--split", help="Use only this split of the labels.")
-@click.option("--weights", type=FILE, help="The detector to calibrate. [default: the shipped one]")
-@torch_device_option
-@label_options
-def calibrate(
-    labels: Path, out: Path, split: str | None, weights: Path | None, torch_device: str, **options: Any
-) -> None:
-    """Refit the uncertainty and the 90% interval on your own labelled films, without retraining.
-
-    Use films that the detector was not trained on.
-    """
-    from tubeseg.core.labels.reading import select_split
-    from tubeseg.detect import LandmarkDetector
-    from tubeseg.detect.training.calibrate import describe, fit_calibration
-
-    if out.exists() and out.samefile(labels):
-        raise UsageError("--out is the label file")
-    films = select_split(load_labels(labels, options), split)
-    calibration = fit_calibration(LandmarkDetector.pretrained(weights, device=torch_device), films)
-    calibration.save(out)
-    click.echo(f"{describe(calibration)}\nWrote {out}")
 
 
 @click.command("export-onnx")

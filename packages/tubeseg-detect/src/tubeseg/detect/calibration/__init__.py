@@ -1,0 +1,1 @@
+"""Fitting the detector's bias and uncertainty to labelled films."""
