@@ -9,7 +9,19 @@ from builders import ROOT
 
 PACKAGES = ("core", "detect", "ridge", "serve", "synth")
 CORE_LAYERS = (
-    *("support", "geometry", "films", "findings", "devices", "labels", "plugins", "rules", "pipeline"),
+    *(
+        "support",
+        "geometry",
+        "films",
+        "findings",
+        "folder",
+        "patients",
+        "devices",
+        "labels",
+        "plugins",
+        "rules",
+        "pipeline",
+    ),
     *("reports", "metrics", "batch", "testing", "cli", "_plugin", "__init__"),
 )
 
