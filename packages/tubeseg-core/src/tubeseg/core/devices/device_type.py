@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from tubeseg.core.devices.anatomy import Anatomy, Course
 from tubeseg.core.devices.cross_section import CrossSection
+from tubeseg.core.findings import Code
 from tubeseg.core.support.errors import TubesegError
 
 if TYPE_CHECKING:
@@ -36,6 +38,10 @@ class DeviceType:
         The chance that a synthetic film holds one when no devices are named.
     site
         Types that share a site, such as ``"airway"``, are never drawn together, and a film has one.
+    code
+        What DICOM exports call it. Without one it is a catheter.
+    weights
+        A segmenter's weights file that finds this type. The ``catheters`` stage runs it beside its own.
     """
 
     name: str
@@ -48,6 +54,8 @@ class DeviceType:
     adult_share: float = 0.2
     infant_share: float = 0.0
     site: str | None = None
+    code: Code | None = None
+    weights: Path | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_-]*", self.name):
