@@ -180,7 +180,7 @@ def png_header(side):
         (dicom(IMAGE, PixelData=b"\0\0"), "cannot decode"),
         (io.BytesIO(png_header(10001)), "100 megapixels"),
         (io.BytesIO(png_header(50000)), "100 megapixels"),
-        (io.BytesIO(png_header(50)), "truncated"),
+        (io.BytesIO(png_header(50)), "cannot read"),
         (io.BytesIO(b""), "empty"),
         (io.BytesIO(b"hello"), "not a DICOM"),
         ("missing.dcm", "No such file"),
@@ -234,7 +234,7 @@ def test_plausible_widths(width_cm, age, plausible):
         ({"PatientAge": "003D"}, 0.008),
         ({"PatientAge": "018M"}, 1.5),
         ({"PatientAge": "62"}, 62),
-        ({"PatientBirthDate": "20100101", "StudyDate": "20200101"}, 10),
+        ({"PatientBirthDate": "20100304", "StudyDate": "20200304"}, 10),
         ({"PatientBirthDate": "", "StudyDate": "20200101"}, None),
     ],
 )

@@ -1,22 +1,24 @@
 """DICOM: what pydicom leaves open about polarity, spacing and age."""
 
-import re
-from datetime import date
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
 import pydicom
 from pydicom import Dataset
+from pydicom.dataset import FileMetaDataset
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut, pixel_array
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGExtended12Bit
 
-from tubeseg.core.films.radiograph import Radiograph, check_pixel_count
+from tubeseg.core.films import projection
+from tubeseg.core.films.age import claimed_age
+from tubeseg.core.films.header_spacing import claimed_spacing
+from tubeseg.core.films.plausibility import size_problem
+from tubeseg.core.films.radiograph import Doubts, Radiograph, check_pixel_count
 from tubeseg.core.geometry import Array, Spacing
-from tubeseg.core.support.errors import TubesegError, one_line
+from tubeseg.core.support.errors import TubesegError
 
-SPACING_KEYWORDS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
-NOT_RADIOGRAPHS = ("CT", "MR", "PT", "NM", "US", "SM", "SEG", "RTDOSE")
-YEARS_PER_UNIT = {"": 1, "Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
+PIXEL_GROUP = 0x7FE00000
 
 
 def read_dicom(file: BinaryIO, name: str, spacing: Spacing | None) -> Radiograph:
@@ -30,22 +32,45 @@ def read_dicom(file: BinaryIO, name: str, spacing: Spacing | None) -> Radiograph
 
 def from_dataset(dataset: Dataset, name: str, spacing: Spacing | None) -> Radiograph:
     """Decode `dataset`, which is left unchanged."""
-    if dataset.get("Modality") in NOT_RADIOGRAPHS:
-        raise TubesegError(f"the modality is {dataset.Modality}, not a radiograph")
+    modality = projection.claimed_modality(dataset)
+    if modality in projection.NOT_RADIOGRAPHS:
+        raise TubesegError(f"the modality is {modality}, not a radiograph")
     if "PixelData" not in dataset:
         raise TubesegError("the file has no pixel data: it is truncated, or not an image")
     if int(dataset.get("NumberOfFrames") or 1) > 1:
         raise TubesegError("multi-frame images are not supported")
     check_pixel_count(dataset.Rows, dataset.Columns)
-    return Radiograph(
+    age = claimed_age(dataset)
+    film = Radiograph(
         _displayed(_decoded(dataset), dataset),
-        spacing or _spacing(dataset),
+        spacing,
         source=name,
-        age_years=_age_years(dataset),
-        view=_code(dataset, "ViewPosition"),
-        body_part=_code(dataset, "BodyPartExamined"),
-        header=dataset[:0x7FE00000],
+        age_years=age.years,
+        view=projection.claimed_view(dataset),
+        body_part=projection.claimed_body_part(dataset),
+        modality=modality,
+        header=_without_pixels(dataset),
+        doubts=Doubts(age.may_be_placeholder, age.conflict),
     )
+    if spacing is None:
+        _take_header_spacing(film, dataset)
+    return film
+
+
+def _take_header_spacing(film: Radiograph, dataset: Dataset) -> None:
+    def is_possible(spacing: Spacing) -> bool:
+        return size_problem(spacing, film.content.shape[1], child=film.is_child) is None
+
+    claim = claimed_spacing(dataset, is_possible)
+    film.spacing = claim.spacing
+    film.doubts = replace(film.doubts, spacing_conflict=claim.conflict)
+
+
+def _without_pixels(dataset: Dataset) -> Dataset:
+    attributes = Dataset({tag: element for tag, element in dataset.items() if tag < PIXEL_GROUP})
+    attributes.set_original_encoding(*dataset.original_encoding, dataset.original_character_set)
+    attributes.file_meta = getattr(dataset, "file_meta", FileMetaDataset())
+    return attributes
 
 
 def _decoded(dataset: Dataset) -> Array:
@@ -58,7 +83,7 @@ def _decoded(dataset: Dataset) -> Array:
                 f"12-bit lossy JPEG ({syntax.name}, {syntax}) needs the packages pylibjpeg and "
                 "pylibjpeg-libjpeg, which is GPL and so not installed with tubeseg"
             ) from error
-        raise TubesegError(f"cannot decode the pixels ({syntax.name}): {one_line(error)}") from error
+        raise TubesegError("cannot decode the pixels") from error
 
 
 def _displayed(stored: Array, dataset: Dataset) -> Array:
@@ -93,26 +118,3 @@ def _grey_levels(stored: Array, dataset: Dataset) -> Array:
 
 def _first(value: Any) -> float:
     return float(np.ravel(value or 0)[0])
-
-
-def _code(dataset: Dataset, keyword: str) -> str | None:
-    return str(dataset.get(keyword) or "").strip().upper() or None
-
-
-def _spacing(dataset: Dataset) -> Spacing | None:
-    for keyword in SPACING_KEYWORDS:
-        try:
-            return Spacing.of(dataset[keyword].value, keyword)
-        except (KeyError, TypeError, ValueError):  # absent, empty, zero, negative or not a number
-            continue
-    return None
-
-
-def _age_years(dataset: Dataset) -> float | None:
-    if age := re.fullmatch(r"(\d{1,3}) ?([YMWD]?)", _code(dataset, "PatientAge") or ""):
-        return int(age[1]) * YEARS_PER_UNIT[age[2]]
-    try:
-        born, studied = (date.fromisoformat(str(dataset.get(key))) for key in ("PatientBirthDate", "StudyDate"))
-    except ValueError:
-        return None
-    return (studied - born).days / 365.25 if studied >= born else None

@@ -1,11 +1,15 @@
 """A film's pixels together with what is known about them."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tubeseg.core.films import projection
+from tubeseg.core.films.age import is_childs_age
+from tubeseg.core.films.plausibility import size_problem
 from tubeseg.core.geometry import Array, Frame, Shape, Spacing, SpacingLike
 from tubeseg.core.support.errors import TubesegError
 
@@ -13,9 +17,6 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
 MAX_PIXELS = 100_000_000
-ADULT_FROM_YEARS = 16
-PLAUSIBLE_WIDTH_MM = (220, 550)
-NARROWEST_CHILD_MM = 40
 TYPICAL_WIDTH_MM = 390
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -24,6 +25,25 @@ def check_pixel_count(rows: int, cols: int) -> None:
     """Refuse an image that is too large to decode."""
     if rows * cols > MAX_PIXELS:
         raise TubesegError(f"{rows} × {cols} pixels is over the limit of 100 megapixels")
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """What speaks against a header's own claims. Each text is fit to be a reason.
+
+    Attributes
+    ----------
+    age_placeholder
+        The age is zero: a newborn's, or a blank that was filled in.
+    age_conflict
+        The stated age and the dates disagree about whether the patient is a child.
+    spacing_conflict
+        The header gives two spacings that cannot both be right.
+    """
+
+    age_placeholder: bool = False
+    age_conflict: str | None = None
+    spacing_conflict: str | None = None
 
 
 class Radiograph:
@@ -38,10 +58,12 @@ class Radiograph:
         Millimetres per pixel: one number or (row, col). Without it nothing is measured.
     source
         The name that results carry.
-    age_years, view, body_part
+    age_years, view, body_part, modality
         What is known of the patient and the projection, in DICOM's terms.
     header
         The DICOM attributes, for exports that refer to their source.
+    doubts
+        What the reader found against the header's age and spacing.
     """
 
     def __init__(
@@ -53,7 +75,9 @@ class Radiograph:
         age_years: float | None = None,
         view: str | None = None,
         body_part: str | None = None,
+        modality: str | None = None,
         header: "Dataset | None" = None,
+        doubts: Doubts | None = None,
     ) -> None:
         self.pixels = _unit_grey(np.asarray(pixels))
         self.spacing = None if spacing is None else Spacing.of(spacing)
@@ -61,7 +85,9 @@ class Radiograph:
         self.age_years = age_years
         self.view = view
         self.body_part = body_part
+        self.modality = modality
         self.header = header
+        self.doubts = doubts or Doubts()
 
     def __repr__(self) -> str:
         return f"Radiograph(shape={self.shape}, spacing={self.spacing})"
@@ -74,7 +100,22 @@ class Radiograph:
     @property
     def is_child(self) -> bool:
         """Whether the patient is known to be under 16."""
-        return self.age_years is not None and self.age_years < ADULT_FROM_YEARS
+        return is_childs_age(self.age_years)
+
+    def set_age(self, years: float) -> None:
+        """Replace the header's age, and the doubts about it, by one that is known."""
+        self.age_years = years
+        self.doubts = Doubts(spacing_conflict=self.doubts.spacing_conflict)
+
+    @property
+    def objections(self) -> tuple[str, ...]:
+        """The reasons that the view, body part and modality give against this being a frontal chest."""
+        return projection.objections(self.view, self.body_part, self.modality)
+
+    @property
+    def is_tagged_abdomen(self) -> bool:
+        """Whether the body part is the abdomen. A newborn's chest is often on such a film."""
+        return projection.is_abdomen(self.body_part)
 
     @cached_property
     def content(self) -> Frame:
@@ -88,19 +129,12 @@ class Radiograph:
     @property
     def spacing_problem(self) -> str | None:
         """Why millimetres cannot be trusted on this film, or None if they can."""
-        if self.spacing is None:
-            return "no pixel spacing is known"
-        narrowest, widest = PLAUSIBLE_WIDTH_MM
-        width_mm = self.content.shape[1] * self.spacing.col_mm
-        square = 0.5 <= self.spacing.row_mm / self.spacing.col_mm <= 2
-        if not square:
-            return "implausible spacing: its two values differ more than twofold"
-        if not (NARROWEST_CHILD_MM if self.is_child else narrowest) <= width_mm <= widest:
-            return (
-                f"implausible spacing: the film would be {width_mm / 10:.0f} cm wide "
-                "(a resized film with a stale spacing, or an infant of unknown age)"
-            )
-        return None
+        age_is_doubted = self.doubts.age_placeholder or self.doubts.age_conflict
+        return self.spacing_problem_as(child=self.is_child and not age_is_doubted)
+
+    def spacing_problem_as(self, *, child: bool) -> str | None:
+        """`spacing_problem`, once it has been decided whether the patient is a child."""
+        return self.doubts.spacing_conflict or size_problem(self.spacing, self.content.shape[1], child=child)
 
     @property
     def working_mm(self) -> Array:
@@ -127,6 +161,8 @@ class Radiograph:
             age_years=self.age_years,
             view=self.view,
             body_part=self.body_part,
+            modality=self.modality,
+            doubts=self.doubts,
         )
 
 

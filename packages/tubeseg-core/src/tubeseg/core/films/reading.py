@@ -3,17 +3,21 @@
 import io
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
 
 from tubeseg.core.films.radiograph import Radiograph, check_pixel_count
 from tubeseg.core.geometry import Array, Spacing, SpacingLike
-from tubeseg.core.support.errors import TubesegError, one_line
-from tubeseg.core.support.files import StrPath, check_size
+from tubeseg.core.support.errors import TubesegError
+from tubeseg.core.support.files import StrPath, read_bytes
+from tubeseg.core.support.privacy import safe_message, withholding_library_text
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+
+FilmFile: TypeAlias = "StrPath | bytes | bytearray | memoryview | BinaryIO | Dataset"
+FilmLike: TypeAlias = "Radiograph | Array | FilmFile"
 
 PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0")
 BARE_DICOM_SIGNATURES = (b"\x02\x00", b"\x08\x00")
@@ -29,8 +33,10 @@ def sniff(file: BinaryIO) -> str | None:
     return "picture" if head.startswith(PICTURE_SIGNATURES) else None
 
 
-def read_radiograph(source: "StrPath | BinaryIO | Dataset", *, spacing: SpacingLike | None = None) -> Radiograph:
-    """Read one film from a path, an open binary file or a pydicom Dataset.
+def read_radiograph(
+    source: FilmFile, *, spacing: SpacingLike | None = None, age_years: float | None = None
+) -> Radiograph:
+    """Read one film from a path, bytes, an open binary file or a pydicom Dataset.
 
     Parameters
     ----------
@@ -39,6 +45,8 @@ def read_radiograph(source: "StrPath | BinaryIO | Dataset", *, spacing: SpacingL
         and all coordinates refer to the rotated picture.
     spacing
         Millimetres per pixel, one number or (row, col). It overrides the header's.
+    age_years
+        The patient's age. It overrides the header's.
 
     Raises
     ------
@@ -47,25 +55,46 @@ def read_radiograph(source: "StrPath | BinaryIO | Dataset", *, spacing: SpacingL
     """
     override = None if spacing is None else Spacing.of(spacing)
     try:
-        if isinstance(source, str | os.PathLike):
-            check_size(Path(source))
-            with Path(source).open("rb") as file:
-                # From memory, so that a damaged length field cannot ask for more than the file holds.
-                content = io.BytesIO(file.read(Path(source).stat().st_size))
-            return _read_file(content, os.fspath(source), override)
-        if hasattr(source, "read"):
-            name = getattr(source, "name", "")
-            return _read_file(io.BytesIO(source.read()), name if isinstance(name, str) else "", override)
-        from tubeseg.core.films.dicom import from_dataset
-
-        return from_dataset(cast("Dataset", source), "", override)
-    except TubesegError:
-        raise
-    except Exception as error:  # decoders raise every kind there is on damaged files
-        raise TubesegError(f"cannot read the file: {one_line(error)}") from error
+        with withholding_library_text("cannot read the file"):
+            film = _read(source, override)
+    except OSError as error:
+        raise TubesegError(f"cannot read the file: {safe_message(error)}") from None
+    if age_years is not None:
+        film.set_age(age_years)
+    return film
 
 
-def _read_file(file: BinaryIO, name: str, spacing: Spacing | None) -> Radiograph:
+def as_radiograph(source: FilmLike) -> Radiograph:
+    """Take a Radiograph as it is, an array as its pixels, and anything else as `read_radiograph` does."""
+    if isinstance(source, Radiograph):
+        return source
+    return Radiograph(source) if isinstance(source, np.ndarray) else read_radiograph(source)
+
+
+def _read(source: object, spacing: Spacing | None) -> Radiograph:
+    if isinstance(source, str | os.PathLike):
+        return _read_file(read_bytes(Path(source)), os.fspath(source), spacing)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _read_file(bytes(source), "", spacing)
+    if isinstance(source, io.TextIOBase):
+        raise TubesegError('the file is open as text: open it with "rb"')
+    if hasattr(source, "read"):
+        name = getattr(source, "name", "")
+        return _read_file(source.read(), name if isinstance(name, str) else "", spacing)
+    if isinstance(source, np.ndarray):
+        raise TubesegError("an array is not a file: use Radiograph(pixels, spacing)")
+
+    from pydicom import Dataset
+
+    from tubeseg.core.films.dicom import from_dataset
+
+    if not isinstance(source, Dataset):
+        raise TubesegError(f"expected a path, bytes, a binary file or a pydicom Dataset, not {type(source).__name__}")
+    return from_dataset(source, "", spacing)
+
+
+def _read_file(content: bytes, name: str, spacing: Spacing | None) -> Radiograph:
+    file = io.BytesIO(content)  # from memory, so that a damaged length cannot ask for more than the file holds
     match sniff(file):
         case "dicom":
             from tubeseg.core.films.dicom import read_dicom

@@ -9,11 +9,13 @@ from tubeseg.core.geometry.centerlines import (
     simplify,
 )
 from tubeseg.core.geometry.frames import Frame
+from tubeseg.core.geometry.orientation import Entry, from_entry
 from tubeseg.core.geometry.points import Array, Point, Shape
 from tubeseg.core.geometry.spacing import Spacing, SpacingLike
 
 __all__ = [
     "Array",
+    "Entry",
     "Frame",
     "Point",
     "Shape",
@@ -23,6 +25,7 @@ __all__ = [
     "as_centerline",
     "distances_to",
     "draw_centerline",
+    "from_entry",
     "resample",
     "simplify",
 ]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tubeseg.core.films import Radiograph, read_radiograph
-from tubeseg.core.films.radiograph import ADULT_FROM_YEARS
+from tubeseg.core.films.age import is_childs_age
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Frame, Point, Shape, Spacing
 from tubeseg.core.support.errors import TubesegError, errors_from
@@ -59,7 +59,13 @@ class Label:
     @property
     def is_child(self) -> bool:
         """Whether the patient is known to be under 16."""
-        return self.age_years is not None and self.age_years < ADULT_FROM_YEARS
+        return is_childs_age(self.age_years)
+
+    @property
+    def points(self) -> dict[str, Point]:
+        """Every labelled point by name: `ett_tip`, `carina` and the `landmarks`."""
+        named = {"ett_tip": self.ett_tip, "carina": self.carina, **(self.landmarks or {})}
+        return {name: point for name, point in named.items() if point is not None}
 
     @property
     def taken_types(self) -> tuple[str, ...]:
@@ -92,11 +98,9 @@ class Label:
     def read_film(self) -> Radiograph:
         """Read the film, with this label's spacing and age where it has them."""
         with errors_from(self.folder / self.image):
-            film = read_radiograph(self.folder / self.image, spacing=self.spacing)
+            film = read_radiograph(self.folder / self.image, spacing=self.spacing, age_years=self.age_years)
             if self.shape not in (None, film.shape):
                 raise TubesegError(f"the film is {film.shape} pixels but was labelled at {self.shape}")
-        if self.age_years is not None:
-            film.age_years = self.age_years
         return film
 
     def to_dict(self) -> dict[str, Any]:

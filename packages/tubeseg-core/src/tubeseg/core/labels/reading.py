@@ -1,9 +1,12 @@
 """The one front door for label files."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from tubeseg.core.devices import DeviceType
+from tubeseg.core.devices.builtin import BUILTIN_TYPES
 from tubeseg.core.labels.carinanet import from_carinanet
 from tubeseg.core.labels.clip import read_clip
 from tubeseg.core.labels.coco import from_coco
@@ -13,7 +16,13 @@ from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import StrPath, read_text
 
 
-def read_labels(path: StrPath, *, images: StrPath | None = None, spacing_table: StrPath | None = None) -> list[Label]:
+def read_labels(
+    path: StrPath,
+    *,
+    images: StrPath | None = None,
+    spacing_table: StrPath | None = None,
+    device_types: Iterable[DeviceType] = BUILTIN_TYPES,
+) -> list[Label]:
     """Read our ``.jsonl``, a COCO or CarinaNet ``.json``, or RANZCR CLiP's ``.csv``.
 
     Parameters

@@ -13,9 +13,10 @@ Value = TypeVar("Value")
 CALLS = {"good": False, "too_high": False, "too_low": True, "bronchial": True}
 
 
-def _by_film(
+def by_film(
     path: Path, rows: Sequence[Row], films: Iterable[str], value_of: Callable[[Row], Value]
 ) -> dict[str, Value]:
+    """The value of each of `films` that a row names. Rows that match no film are reported."""
     names, unmatched = FilmNames(films), []
     seen: dict[str, tuple[Value, int]] = {}
     for row in rows:
@@ -40,7 +41,7 @@ def read_spacing_table(path: Path, films: Iterable[str]) -> dict[str, Spacing]:
 
     with errors_from(path):
         rows = read_table(path, ("image", "row_mm", "col_mm"), ("image", "mm"), header_optional=True)
-        return _by_film(path, rows, films, spacing)
+        return by_film(path, rows, films, spacing)
 
 
 def read_reader_calls(path: Path, films: Iterable[str]) -> dict[str, bool]:
@@ -53,4 +54,4 @@ def read_reader_calls(path: Path, films: Iterable[str]) -> dict[str, bool]:
         return CALLS[call]
 
     with errors_from(path):
-        return _by_film(path, read_table(path, ("image", "verdict")), films, too_low)
+        return by_film(path, read_table(path, ("image", "verdict")), films, too_low)

@@ -22,6 +22,13 @@ def check_size(path: Path) -> None:
         raise TubesegError("the file is over the limit of 1 GiB")
 
 
+def read_bytes(path: Path) -> bytes:
+    """Read a whole file, of bounded size."""
+    check_size(path)
+    with path.open("rb") as file:
+        return file.read(path.stat().st_size)  # a device has no size, and may have no end
+
+
 def read_text(path: Path) -> str:
     """Read UTF-8 text, with or without a byte-order mark."""
     check_size(path)
