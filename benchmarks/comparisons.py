@@ -76,7 +76,7 @@ def score_tips(detector: LandmarkDetector, labels: list[Label]) -> dict:
     """The best-voted tip on every film, however unsure, so that neither preset gains by abstaining."""
     tubes, errors = [label for label in labels if label.ett_tip], []
     for label in tubes:
-        pixels, frame = working_image(label.read_film(), detector.network.config.side_px)
+        pixels, frame = working_image(label.read_film(), detector.config.side_px)
         tip = frame.to_source(vote(detector.looks([pixels])[0], "ett_tip").centre)
         errors.append((tip[0] - label.ett_tip.row) * label.spacing.row_mm)
     return {"tubes": len(tubes), **differences(errors, [label.patient for label in tubes])}

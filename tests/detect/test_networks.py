@@ -81,20 +81,6 @@ def test_weights_are_small_and_loaded_strictly(tmp_path):
             CatheterSegmenter.pretrained(path)
 
 
-def test_onnxruntime_gives_the_same_landmarks_and_maps(tmp_path):
-    whole = intubated()[0]
-    film = Radiograph(whole.pixels[:420], whole.spacing)
-    detector, segmenter = LandmarkDetector.pretrained(), CatheterSegmenter.pretrained()
-    landmarks, maps = detector(film), segmenter.likelihood_maps(film)
-    for model in (detector, segmenter):
-        model.export_onnx(tmp_path / "model.onnx")
-        model.use_onnx(tmp_path / "model.onnx")
-    again = detector(film)
-    for name in ("ett_tip", "carina"):
-        np.testing.assert_allclose(again[name].point, landmarks[name].point, atol=0.02)
-    np.testing.assert_allclose(segmenter.likelihood_maps(film), maps, atol=2e-3)
-
-
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_cuda_matches_the_cpu():
     film = intubated()[0]

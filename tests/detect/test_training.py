@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from torch.utils.data import default_collate
 
 from builders import intubated, save, tubeseg, write_lines
@@ -118,7 +117,7 @@ def test_fine_tune_calibrate_and_analyse_from_the_command_line(label_file, tmp_p
         LandmarkDetector.pretrained(),
     )
     assert tuned.calibration.detector == tuned.identity != stock.identity
-    assert not torch.equal(tuned.network.classes.weight, stock.network.classes.weight)
+    assert tuned(intubated()[0]) != stock(intubated()[0])
 
     tubeseg("calibrate", label_file, "--out", tmp_path / "site.json")
     site = Calibration.load(tmp_path / "site.json")

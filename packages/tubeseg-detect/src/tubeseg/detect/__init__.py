@@ -1,4 +1,4 @@
-"""The landmark detector and the catheter segmenter, with trained weights. Torch loads on first use."""
+"""The landmark detector and the catheter segmenter, with trained weights. On a CPU they need no torch."""
 
 from typing import TYPE_CHECKING
 

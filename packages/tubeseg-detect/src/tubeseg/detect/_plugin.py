@@ -5,28 +5,22 @@ import click
 from tubeseg.core.plugins import Stage, StageOptions, StageSpec, hookimpl
 from tubeseg.detect import commands
 from tubeseg.detect.calibration.command import calibrate
+from tubeseg.detect.export_command import export_onnx
 from tubeseg.detect.weights import shipped
-
-
-def _limit_threads(options: StageOptions) -> None:
-    import torch
-
-    if options.threads:
-        torch.set_num_threads(options.threads)
 
 
 def _landmarks(options: StageOptions) -> Stage:
     from tubeseg.detect.detector import LandmarkDetector
 
-    _limit_threads(options)
-    return LandmarkDetector.pretrained(options.weights, device=options.device, calibration=options.calibration)
+    return LandmarkDetector.pretrained(
+        options.weights, device=options.device, calibration=options.calibration, threads=options.threads
+    )
 
 
 def _catheters(options: StageOptions) -> Stage:
     from tubeseg.detect.segmenter import CatheterSegmenter
 
-    _limit_threads(options)
-    return CatheterSegmenter.pretrained(options.weights, device=options.device)
+    return CatheterSegmenter.pretrained(options.weights, device=options.device, threads=options.threads)
 
 
 LANDMARKS = StageSpec(
@@ -44,4 +38,4 @@ def tubeseg_stages() -> list[StageSpec]:
 
 @hookimpl
 def tubeseg_commands() -> list[click.Command]:
-    return [commands.train, calibrate, commands.export_onnx]
+    return [commands.train, calibrate, export_onnx]

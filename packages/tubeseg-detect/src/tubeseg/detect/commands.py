@@ -1,4 +1,4 @@
-"""``tubeseg train`` and ``export-onnx``. Torch loads only when one of them runs."""
+"""``tubeseg train``. Torch loads only when training starts."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +10,12 @@ from tubeseg.core.cli.options import FILE, FOLDER, label_options, load_labels, t
 from tubeseg.core.cli.terminal import progress_bar
 from tubeseg.core.plugins import installed
 from tubeseg.core.support.errors import UsageError
+from tubeseg.detect.extras import require_torch
 from tubeseg.detect.training.settings import Settings
 
 if TYPE_CHECKING:
     from tubeseg.core.labels import Label
 
-NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 SETTINGS = ("steps", "batch_size", "learning_rate", "crop_px", "seed", "synthesizer", "real_devices")
 
 training_options = together(
@@ -53,6 +53,7 @@ def _run(
     is_shipped: bool,
     paper: bool = False,
 ) -> Path:
+    require_torch("training")
     from tubeseg.detect.training import runs
 
     fitting = [label for label in labels if label.split in ("train", None)]
@@ -129,15 +130,3 @@ def view(labels: Path, **options: Any) -> None:
     from tubeseg.detect.configs.view import ViewConfig
 
     _run("view", load_labels(labels, options), ViewConfig(), options, is_shipped=True)
-
-
-@click.command("export-onnx")
-@click.argument("model", type=click.Choice(["detector", "segmenter"]))
-@click.option("--out", type=NEW_FILE, required=True, help="The .onnx file.")
-@click.option("--weights", type=FILE, help="[default: the shipped ones]")
-def export_onnx(model: str, out: Path, weights: Path | None) -> None:
-    """Export a network to ONNX."""
-    from tubeseg.detect import CatheterSegmenter, LandmarkDetector
-
-    (LandmarkDetector if model == "detector" else CatheterSegmenter).pretrained(weights).export_onnx(out)
-    click.echo(f"Wrote {out}")

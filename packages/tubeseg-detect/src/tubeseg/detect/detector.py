@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect._plugin import LANDMARKS
 from tubeseg.detect.configs.detector import DetectorConfig
-from tubeseg.detect.networks.retinanet import RetinaNet
 from tubeseg.detect.preprocessing import GRID_PX, filter_channels, working_image
-from tubeseg.detect.runner import OnnxRunner, Runner
+from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
 from tubeseg.detect.view import ViewCheck
 from tubeseg.detect.voting import Look, Vote, vote
-from tubeseg.detect.weights import shipped
-from tubeseg.detect.weights.storage import load_network
+
+if TYPE_CHECKING:
+    from tubeseg.detect.networks.retinanet import RetinaNet
 
 FILMS_AT_ONCE = 32
 CLOSE_LOOK_PX = (288, 224)
@@ -41,7 +41,7 @@ class LandmarkDetector:
     Parameters
     ----------
     network
-        A network, or the settings of an untrained one. Most users want `pretrained`.
+        A network, or the settings of an untrained one; both need torch. Most users want `pretrained`.
 
     Attributes
     ----------
@@ -54,13 +54,18 @@ class LandmarkDetector:
     name, needs, gives = LANDMARKS.name, LANDMARKS.needs, LANDMARKS.gives
 
     def __init__(
-        self, network: RetinaNet | DetectorConfig, *, device: str = "cpu", view_weights: StrPath | None = None
+        self,
+        network: "Runner | RetinaNet | DetectorConfig",
+        *,
+        device: str = "cpu",
+        view_weights: StrPath | None = None,
+        threads: int | None = None,
     ) -> None:
-        self.network = RetinaNet(network) if isinstance(network, DetectorConfig) else network
-        self.runner = Runner(self.network, device)
-        self.view_check = ViewCheck(view_weights, device=device)
+        self.runner = as_runner(network, device=device)
+        self.config: DetectorConfig = self.runner.config
+        self.view_check = ViewCheck(view_weights, device=device, threads=threads)
         self.calibration: Calibration | None = None
-        self.identity = ""
+        self.identity = self.runner.identity
 
     @classmethod
     def pretrained(
@@ -70,21 +75,21 @@ class LandmarkDetector:
         device: str = "cpu",
         calibration: StrPath | None = None,
         view_weights: StrPath | None = None,
+        threads: int | None = None,
     ) -> "LandmarkDetector":
         """Load the shipped weights, or a file from ``tubeseg train detector``. Nothing is downloaded.
 
         `calibration` is a file from ``tubeseg calibrate``, and `view_weights` one from ``tubeseg train view``.
         """
-        network, header = load_network(weights or shipped("detector"), "detector")
-        detector = cls(network, device=device, view_weights=view_weights)
-        detector.identity = header["sha256"]
+        runner = load_runner(weights, "detector", device=device, threads=threads)
+        detector = cls(runner, device=device, view_weights=view_weights, threads=threads)
         if calibration:
             detector.calibration = Calibration.load(calibration)
             if detector.calibration.detector != detector.identity:
                 raise UsageError(f"{calibration} was fitted to other weights: run tubeseg calibrate again")
-        elif "calibration" in header:
+        elif "calibration" in runner.header:
             with errors_from(weights):
-                detector.calibration = Calibration.from_dict(header["calibration"])
+                detector.calibration = Calibration.from_dict(runner.header["calibration"])
         return detector
 
     @overload
@@ -107,11 +112,11 @@ class LandmarkDetector:
 
     def export_onnx(self, path: StrPath) -> None:
         """Write the network, without its pre- and post-processing, as ONNX."""
-        self.runner.export_onnx(path, channels=3, outputs=("classes", "boxes", "courses"))
+        self.runner.export_onnx(path)
 
     def use_onnx(self, path: StrPath) -> None:
         """From now on, run what `export_onnx` wrote with onnxruntime."""
-        self.runner = OnnxRunner(self.network, path)
+        self.runner = onnx_file_runner(path, self.runner)
 
     def looks(self, images: Sequence[Array]) -> list[list[Look]]:
         """The network's raw answers on the airway of each working image, which an overview finds first."""
@@ -121,7 +126,7 @@ class LandmarkDetector:
         return [[next(close) for _ in CLOSE_LOOKS] for _ in images]
 
     def _examine(self, films: Sequence[Radiograph], before: Findings) -> list[Findings]:
-        working, results = [working_image(film, self.network.config.side_px) for film in films], []
+        working, results = [working_image(film, self.config.side_px) for film in films], []
         all_looks = self.looks([pixels for pixels, _ in working])
         for film, (pixels, frame), looks in zip(films, working, all_looks, strict=True):
             findings = self.view_check(film, pixels, before)
@@ -130,7 +135,7 @@ class LandmarkDetector:
 
     def _look(self, views: Sequence[tuple[Array, Frame]]) -> list[Look]:
         outputs = self.runner([filter_channels(frame.apply(pixels, fill=0)) for pixels, frame in views])
-        return [Look.of(self.network, frame, output) for (_, frame), output in zip(views, outputs, strict=True)]
+        return [Look.of(self.config, frame, output) for (_, frame), output in zip(views, outputs, strict=True)]
 
     def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph, findings: Findings) -> Findings:
         votes = {name: vote(looks, name) for name in FOUND_FROM}

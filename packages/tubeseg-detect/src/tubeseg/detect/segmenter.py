@@ -1,11 +1,10 @@
 """Finds every tube and line."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
-from torch import Tensor
 
 from tubeseg.core.devices import UNKNOWN_TYPE
 from tubeseg.core.films import Radiograph
@@ -13,14 +12,15 @@ from tubeseg.core.findings import Device, Findings, Landmark
 from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect._plugin import CATHETERS
+from tubeseg.detect.activations import sigmoid, softmax
 from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
 from tubeseg.detect.linking import devices_from_maps
-from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 from tubeseg.detect.preprocessing import segmenter_channels, working_image
-from tubeseg.detect.runner import OnnxRunner, Runner
+from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
 from tubeseg.detect.view import ViewCheck
-from tubeseg.detect.weights import shipped
-from tubeseg.detect.weights.storage import load_network
+
+if TYPE_CHECKING:
+    from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 
 ETT_ROWS = 40
 # A trace's end is rough where a gastric tube runs on from it, so it counts for less against a surer landmark.
@@ -43,7 +43,7 @@ class CatheterSegmenter:
     Parameters
     ----------
     network
-        A network, or the settings of an untrained one. Most users want `pretrained`.
+        A network, or the settings of an untrained one; both need torch. Most users want `pretrained`.
 
     Attributes
     ----------
@@ -53,16 +53,24 @@ class CatheterSegmenter:
 
     name, needs, gives = CATHETERS.name, CATHETERS.needs, CATHETERS.gives
 
-    def __init__(self, network: ScaleRecurrentNetwork | SegmenterConfig, *, device: str = "cpu") -> None:
-        self.network = ScaleRecurrentNetwork(network) if isinstance(network, SegmenterConfig) else network
-        self.runner = Runner(self.network, device)
-        self.view_check = ViewCheck(device=device)
-        self.types = self.network.config.types or (UNKNOWN_TYPE,)
+    def __init__(
+        self,
+        network: "Runner | ScaleRecurrentNetwork | SegmenterConfig",
+        *,
+        device: str = "cpu",
+        threads: int | None = None,
+    ) -> None:
+        self.runner = as_runner(network, device=device)
+        self.config: SegmenterConfig = self.runner.config
+        self.view_check = ViewCheck(device=device, threads=threads)
+        self.types = self.config.types or (UNKNOWN_TYPE,)
 
     @classmethod
-    def pretrained(cls, weights: StrPath | None = None, *, device: str = "cpu") -> "CatheterSegmenter":
+    def pretrained(
+        cls, weights: StrPath | None = None, *, device: str = "cpu", threads: int | None = None
+    ) -> "CatheterSegmenter":
         """Load the shipped weights, or a file from ``tubeseg train segmenter``. Nothing is downloaded."""
-        return cls(load_network(weights or shipped("segmenter"), "segmenter")[0], device=device)
+        return cls(load_runner(weights, "segmenter", device=device, threads=threads), device=device, threads=threads)
 
     def __call__(self, film: Radiograph) -> list[Device]:
         """Return each tube and line, with its centreline from entry to tip in the film's own pixels."""
@@ -74,14 +82,14 @@ class CatheterSegmenter:
         maps = []
         for logits in outputs:
             back = frame.resize((logits.shape[1], logits.shape[2])).inverse(film.shape)
-            catheter, text = (back.apply(chance) for chance in logits[: len(CLASSES)].softmax(0)[1:].numpy())
+            catheter, text = (back.apply(chance) for chance in softmax(logits[: len(CLASSES)])[1:])
             inside = film.content.inverse(film.shape).apply(np.ones(film.content.shape, np.uint8), fill=0)
             maps.append(np.stack([1 - (catheter + text) * inside, catheter * inside, text * inside]))
         return maps
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
         """The ``catheters`` stage. It also says how far it agrees with an earlier stage's ETT."""
-        findings = self.view_check(film, working_image(film, self.network.config.side_px)[0], findings)
+        findings = self.view_check(film, working_image(film, self.config.side_px)[0], findings)
         maps, evidence = self._maps(film), {}
         devices, tip = self._devices(maps, film), findings.landmarks.get("ett_tip")
         if "ett" in self.types:
@@ -100,21 +108,21 @@ class CatheterSegmenter:
 
     def export_onnx(self, path: StrPath) -> None:
         """Write the network, without its pre- and post-processing, as ONNX."""
-        self.runner.export_onnx(path, channels=5, outputs=[f"logits_{n}" for n in self.network.reductions])
+        self.runner.export_onnx(path)
 
     def use_onnx(self, path: StrPath) -> None:
         """From now on, run what `export_onnx` wrote with onnxruntime."""
-        self.runner = OnnxRunner(self.network, path)
+        self.runner = onnx_file_runner(path, self.runner)
 
-    def _logits(self, film: Radiograph) -> tuple[tuple[Tensor, ...], Frame]:
-        config = self.network.config
+    def _logits(self, film: Radiograph) -> tuple[tuple[Array, ...], Frame]:
+        config = self.config
         pixels, frame = working_image(film, config.side_px)
         return self.runner([segmenter_channels(pixels, config.preprocessing, Frame.of(pixels.shape))])[0], frame
 
     def _maps(self, film: Radiograph) -> _Maps:
         (*_, logits), frame = self._logits(film)
-        chances = [logits[: len(CLASSES)].softmax(0)[1], *logits[len(CLASSES) :].sigmoid()]
-        likelihood, *types = (cv2.resize(chance.numpy(), frame.shape[::-1]) for chance in chances)
+        chances = [softmax(logits[: len(CLASSES)])[1], *sigmoid(logits[len(CLASSES) :])]
+        likelihood, *types = (cv2.resize(chance, frame.shape[::-1]) for chance in chances)
         return _Maps(likelihood, np.stack(types or [np.ones_like(likelihood)]), frame)
 
     def _devices(self, maps: _Maps, film: Radiograph) -> list[Device]:

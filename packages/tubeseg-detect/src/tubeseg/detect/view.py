@@ -9,11 +9,10 @@ from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Findings
 from tubeseg.core.geometry import Array
 from tubeseg.core.support.files import StrPath
+from tubeseg.detect.activations import sigmoid, softmax
 from tubeseg.detect.configs.view import THUMBNAIL_PX, VIEWS
 from tubeseg.detect.preprocessing import filter_channels, stretch
-from tubeseg.detect.runner import Runner
-from tubeseg.detect.weights import shipped
-from tubeseg.detect.weights.storage import load_network
+from tubeseg.detect.runner import load_runner
 
 REASONS = {
     "sideways": "the film looks turned on its side",
@@ -34,8 +33,8 @@ def thumbnail_channels(pixels: Array) -> Array:
 class ViewCheck:
     """Two plain tests, for blank films and for noise, and then a small classifier."""
 
-    def __init__(self, weights: StrPath | None = None, *, device: str = "cpu") -> None:
-        self.runner = Runner(load_network(weights or shipped("view"), "view")[0], device)
+    def __init__(self, weights: StrPath | None = None, *, device: str = "cpu", threads: int | None = None) -> None:
+        self.runner = load_runner(weights, "view", device=device, threads=threads)
 
     def __call__(self, film: Radiograph, pixels: Array, findings: Findings) -> Findings:
         """Add why the film is unfit, if it is, and the chance of a small child. `pixels` is its working image.
@@ -46,8 +45,8 @@ class ViewCheck:
             return findings
         reason, child = _plainly_unfit(film, pixels), 0.0
         if reason is None:
-            ((logits,),) = self.runner([thumbnail_channels(pixels)])
-            chances, child = logits[: len(VIEWS)].softmax(0).numpy(), float(logits[-1].sigmoid())
+            logits = self.runner([thumbnail_channels(pixels)])[0][0]
+            chances, child = softmax(logits[: len(VIEWS)]), float(sigmoid(logits[-1]))
             reason = None if chances[0] >= UPRIGHT_FROM else REASONS[VIEWS[1 + int(np.argmax(chances[1:]))]]
         return replace(findings.with_evidence({CHILD: child}), unfit=(*findings.unfit, *filter(None, [reason])))
 

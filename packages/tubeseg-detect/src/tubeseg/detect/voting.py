@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
 
 from tubeseg.core.geometry import Array, Frame
-from tubeseg.detect.configs.detector import COURSE_STRIDE, COURSES, LANDMARKS
-from tubeseg.detect.networks.retinanet import RetinaNet, decode
+from tubeseg.detect.activations import sigmoid
+from tubeseg.detect.configs.detector import COURSE_STRIDE, COURSES, LANDMARKS, STRIDE, DetectorConfig
 
 VOTERS = 24
 AGREEMENT_PX = 15.0
@@ -35,20 +34,19 @@ class Look:
     courses: Array
 
     @classmethod
-    def of(cls, network: RetinaNet, frame: Frame, outputs: Sequence[Tensor]) -> "Look":
-        """Keep each landmark's best anchors."""
-        logits, offsets, courses = outputs
-        best, cells = logits.flatten(1).topk(min(VOTERS, logits[0].numel()))
-        offsets = offsets.flatten(2).transpose(1, 2).take_along_dim(cells[..., None], 1)
-        boxes = decode(offsets, network.anchors(*logits.shape[1:]).flatten(0, 1)[cells]).numpy()
+    def of(cls, config: DetectorConfig, frame: Frame, outputs: Sequence[Array]) -> "Look":
+        """Keep each landmark's best anchors, and turn their offsets into boxes."""
+        logits, offsets, courses = outputs[:3]
+        cells = np.argsort(-logits.reshape(len(logits), -1), axis=1)[:, :VOTERS]
+        rows, cols = np.unravel_index(cells, logits.shape[1:])
+        landmarks = np.arange(len(logits))[:, None]
+        offsets = offsets[landmarks, :, rows, cols]
+        anchors = np.stack([rows, cols], axis=-1) * STRIDE + (STRIDE - 1) / 2
+        centres = anchors + offsets[..., :2] * STRIDE
+        sizes = np.exp(np.clip(offsets[..., 2:], -2, 2)) * config.anchor_px
         zoom = np.hypot(*frame.matrix[:2, :2])
-        return cls(
-            frame,
-            best.sigmoid().numpy(),
-            frame.to_source(boxes[..., :2]),
-            boxes[..., 2:] / zoom,
-            courses.sigmoid().numpy(),
-        )
+        scores = sigmoid(logits[landmarks, rows, cols])
+        return cls(frame, scores, frame.to_source(centres), sizes / zoom, sigmoid(courses))
 
     def sees(self, point: Array) -> bool:
         """Whether `point` is in view."""

@@ -14,7 +14,7 @@ from tubeseg.detect.calibration.films import measure, usable_films
 from tubeseg.detect.calibration.report import describe
 from tubeseg.detect.detector import LandmarkDetector
 from tubeseg.detect.training.augment import degrade, random_pose
-from tubeseg.detect.weights.storage import amend_header
+from tubeseg.detect.weights.files import amend_header
 from tubeseg.detect.weights.trained_on import read_trained_on
 
 DEGRADED_COPIES = 4

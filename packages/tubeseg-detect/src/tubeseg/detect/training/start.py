@@ -12,7 +12,8 @@ from tubeseg.core.support.files import StrPath
 from tubeseg.detect.configs.segmenter import CLASSES
 from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 from tubeseg.detect.weights import shipped
-from tubeseg.detect.weights.storage import NETWORKS, load_network
+from tubeseg.detect.weights.kinds import build_network
+from tubeseg.detect.weights.storage import load_network
 
 
 def starting_network(kind: str, init: StrPath, config: Any, seed: int) -> Any:
@@ -24,7 +25,7 @@ def starting_network(kind: str, init: StrPath, config: Any, seed: int) -> Any:
     if init not in ("imagenet", "random"):
         network = load_network(shipped(kind) if init == "shipped" else init, kind)[0]
         return with_types(network, config.types) if kind == "segmenter" else network
-    network = NETWORKS[kind][0](config)
+    network = build_network(kind, config)
     return load_imagenet(network) if init == "imagenet" and network.imagenet else network
 
 

@@ -1,0 +1,50 @@
+"""Running a network with onnxruntime, on the CPU."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from tubeseg.core.geometry import Array
+from tubeseg.detect.engines.base import Runner
+from tubeseg.detect.weights.files import Weights
+from tubeseg.detect.weights.graph import INPUT, onnx_model, stored_graph
+
+ONLY_FATAL_LOGS = 4  # onnxruntime's errors reach the caller as exceptions
+
+
+class OnnxRunner(Runner):
+    """Runs weights, or an ONNX file, with onnxruntime on the CPU."""
+
+    def __init__(
+        self, source: Weights | Path, config: Any, header: Mapping[str, Any], threads: int | None = None
+    ) -> None:
+        super().__init__(config, header)
+        self._source = source
+        self._session = _open_session(self.onnx_model(), threads)
+
+    def forward(self, batch: Array) -> list[Array]:
+        return self._session.run(None, {INPUT: np.ascontiguousarray(batch)})
+
+    def onnx_model(self) -> bytes:
+        if isinstance(self._source, Path):
+            return self._source.read_bytes()
+        return onnx_model(stored_graph(self.header), self._source.tensors, self.config)
+
+
+def _open_session(model: bytes, threads: int | None) -> Any:
+    # Otherwise onnxruntime stores an identifier of the machine and uploads usage events to its maker.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # OpenCV's count heeds a container's share of the cores, which onnxruntime's own does not.
+    options.intra_op_num_threads = threads or cv2.getNumThreads()
+    options.log_severity_level = ONLY_FATAL_LOGS
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
