@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
+from tubeseg.core.devices.course import Pairs
+from tubeseg.core.findings.observed import End
 from tubeseg.core.geometry import Array, Shape, Spacing, arc_lengths, simplify
 from tubeseg.synth.projection import chord, stripe_profile, wall_profile
 from tubeseg.synth.recipe import Stroke
@@ -14,6 +16,11 @@ from tubeseg.synth.spline import bspline
 STEP_PX = 0.68  # a lattice finer than 1/√2, at any angle, puts a point in every pixel
 TABLE_STEPS_PER_PX = 16
 WEIGHTED_TIP_MM = 32
+SINGLE_LUMEN_WIDTH = 0.68  # as a share of a double-lumen tube's
+COIL_PITCH_MM = 1.3
+COIL_ATTENUATION = 0.3  # averaged over the wall that holds the wire
+BAND_ATTENUATION = 1.2
+LOST_BELOW_CONTRAST = 0.25
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Ink:
     values: Array
     covered: Array
     centerline: Array | None = None
+    end: End | None = None
 
 
 NO_INK = Ink(np.zeros(0, np.intp), np.zeros(0, np.float32), np.zeros(0, bool))
@@ -47,8 +55,10 @@ def sweep(stroke: Stroke, shape: Shape, spacing: Spacing, *, blur_px: float) -> 
     stripe_at: Array = stroke.section.stripe_radius_mm * np.cos(
         np.radians(stroke.angle_deg + stroke.twist_deg_per_mm * from_tip)
     )
-    on_path = (from_tip >= 0) & (from_tip <= length)
-    centerline = _visible((centre + normal * stripe_at[:, None])[on_path] / spacing.mm, shape)
+    labelled = (from_tip >= _lost_mm(stroke)) & (from_tip <= length - stroke.outside_mm)
+    stripe = (centre + normal * stripe_at[:, None])[labelled] / spacing.mm
+    centerline, leaves_film = _visible(stripe, shape)
+    end: End = "leaves_film" if leaves_film else "lost" if _lost_mm(stroke) else "tip"
 
     near = np.flatnonzero(((centre > -reach_mm) & (centre < spacing.mm * shape + reach_mm)).all(axis=1))
     across = np.arange(-reach_mm, reach_mm + pixel_mm / 2, STEP_PX * pixel_mm, dtype=np.float32)
@@ -70,7 +80,7 @@ def sweep(stroke: Stroke, shape: Shape, spacing: Spacing, *, blur_px: float) -> 
     flat = flat[order]
     starts = np.flatnonzero(np.diff(flat, prepend=-1))
     densest = np.maximum.reduceat(values[inside][order], starts)
-    return Ink(flat[starts], densest, np.logical_or.reduceat(covered[inside][order], starts), centerline)
+    return Ink(flat[starts], densest, np.logical_or.reduceat(covered[inside][order], starts), centerline, end)
 
 
 def _stations(path: Array, reach_mm: float, step_mm: float, *, overrun_mm: float) -> tuple[Array, Array, Array, float]:
@@ -113,23 +123,43 @@ def _shade(
     def past(distance: Array) -> Array:
         return expit(distance * (1.7 / blur_mm))
 
+    def within(stretches: Pairs) -> Array:
+        return np.sum([past(from_tip - start) * past(stop - from_tip) for start, stop in stretches], axis=0)
+
+    markings = stroke.markings
+    wall_offset = offset
+    if markings.narrow_mm:  # the lumen that holds the stripe runs on alone
+        width = np.interp(from_tip, (markings.narrow_mm - 8, markings.narrow_mm), (SINGLE_LUMEN_WIDTH, 1))
+        wall_offset = stripe_at + (offset - stripe_at) / width
     wall_from_tip = from_tip
     if stroke.tip == "bevel":  # the stripe runs to the bevel's point
         wall_from_tip = from_tip - np.abs(offset - stripe_at) * 0.9
-    values = blurred(wall_profile(section, grid), offset) * past(wall_from_tip)
+    values = blurred(wall_profile(section, grid), wall_offset) * past(wall_from_tip)
     if section.stripe_mm:
         stripe = blurred(stripe_profile(section, grid), offset - stripe_at) * past(from_tip)
         for hole_mm in stroke.side_holes_mm:
             stripe *= past(np.abs(from_tip - hole_mm) - 0.8 * radius)
+        if markings.gaps_mm:
+            stripe *= 1 - np.minimum(within(markings.gaps_mm), 1)
         values += stripe
+    if markings.bands_mm or markings.coils_mm:
+        wall = blurred(chord(section.outer_mm, grid) - chord(section.inner_mm, grid), wall_offset)
+        # The turns of a coil merge where the film is too coarse or blurred to show them.
+        ripple = np.exp(-0.5 * (np.pi * blur_mm / COIL_PITCH_MM) ** 2) * (2 * pixel_mm < COIL_PITCH_MM)
+        turns = 1 + ripple * np.cos(2 * np.pi * from_tip / COIL_PITCH_MM)
+        values += wall * (
+            BAND_ATTENUATION * within(markings.bands_mm) + COIL_ATTENUATION * turns * within(markings.coils_mm)
+        )
     if stroke.tip == "weighted":
         slug = past(from_tip) * past(WEIGHTED_TIP_MM - from_tip)
         values += blurred(chord(section.outer_mm, grid), offset) * slug * 0.7
     values *= past(length - from_tip)
+    if markings.fading:
+        values *= np.interp(from_tip, *zip(*markings.fading, strict=True))
     slack = pixel_mm / 2
-    covered = (
-        (np.abs(offset) <= max(radius, 0.75 * pixel_mm)) & (wall_from_tip >= -slack) & (from_tip <= length + slack)
-    )
+    covered = np.abs(wall_offset) <= max(radius, 0.75 * pixel_mm)
+    covered &= wall_from_tip >= _lost_mm(stroke) - slack
+    covered &= from_tip <= length - stroke.outside_mm + slack
     if stroke.end_on:
         radial = np.hypot(offset, from_tip - length)
         ring = past(radius - radial) * past(radial - 0.8 * section.inner_mm / 2)
@@ -138,9 +168,19 @@ def _shade(
     return values, covered
 
 
-def _visible(line: Array, shape: Shape) -> Array | None:
-    """The stretch of `line` from where it first enters the film to where it is last on it."""
+def _lost_mm(stroke: Stroke) -> float:
+    """The length at the tip that has faded too far to be seen."""
+    fading = stroke.markings.fading
+    if not fading or fading[0][1] >= LOST_BELOW_CONTRAST:
+        return 0.0
+    places, shares = np.transpose(fading)
+    return float(np.interp(LOST_BELOW_CONTRAST, np.maximum.accumulate(shares), places))
+
+
+def _visible(line: Array, shape: Shape) -> tuple[Array | None, bool]:
+    """The stretch of `line` from where it first enters the film to where it is last on it, and whether it goes on."""
     on_film = np.flatnonzero(((line >= 0) & (line <= np.array(shape) - 1)).all(axis=1))
     if len(on_film) < 2:
-        return None
-    return simplify(np.clip(line[on_film[0] : on_film[-1] + 1], 0, np.array(shape) - 1), 0.25)
+        return None, True
+    stretch = np.clip(line[on_film[0] : on_film[-1] + 1], 0, np.array(shape) - 1)
+    return simplify(stretch, 0.25), bool(on_film[-1] < len(line) - 1)

@@ -9,7 +9,7 @@ from tubeseg.core.films import Radiograph
 from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.labels import Label
 from tubeseg.core.support.files import StrPath
-from tubeseg.synth.phantom import chest_phantom
+from tubeseg.synth.phantom import labelled_phantom
 from tubeseg.synth.sample import Sample
 from tubeseg.synth.synthesizer import Synthesizer
 
@@ -61,15 +61,24 @@ class SyntheticDataset:
         if self.size_px and film.shape != (self.size_px, self.size_px):
             frame = Frame.of(film.shape).resize((self.size_px, self.size_px))
             film, label = film.resampled(frame), label.moved(frame)
-        sample = self.synthesizer(film, rng=rng, carina=label.carina, devices=self.devices, exclude=label.taken_types)
+        sample = self.synthesizer(
+            film,
+            rng=rng,
+            carina=label.carina,
+            landmarks=label.landmarks,
+            devices=self.devices,
+            exclude=label.taken_types,
+        )
         return sample, label.with_devices(sample.devices)
 
     def _background(self, index: int, rng: np.random.Generator) -> tuple[Radiograph, Label]:
         """Each background is used once before any repeats."""
         empty = Label(image="phantom", airway_tube="none", devices=())
         if not self.backgrounds:
-            film, carina = chest_phantom(rng, size_px=self.size_px or 512, infant=bool(self.synthesizer.infant))
-            return film, replace(empty, carina=carina)
+            film, carina, landmarks = labelled_phantom(
+                rng, size_px=self.size_px or 512, infant=bool(self.synthesizer.infant)
+            )
+            return film, replace(empty, carina=carina, landmarks=landmarks)
         lap, place = divmod(index, len(self.backgrounds))
         order = np.random.default_rng([self.seed, self.epoch, lap, 1]).permutation(len(self.backgrounds))
         source = self.backgrounds[order[place]]

@@ -46,8 +46,8 @@ def _both_sides(points: ArrayLike) -> list[Array]:
     return [np.asarray(points, dtype=float) * (1, side) for side in (-1, 1)]
 
 
-def _soft_tissue(canvas: _Canvas, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The density of the body, and where its lungs are."""
+def _soft_tissue(canvas: _Canvas, rng: np.random.Generator) -> tuple[Array, Array, float]:
+    """The density of the body, where its lungs are, and the level of their bases."""
     half = [
         (-330, 52),
         (-160, 52),
@@ -72,7 +72,7 @@ def _soft_tissue(canvas: _Canvas, rng: np.random.Generator) -> tuple[Array, Arra
     lungs = (0.45 * canvas.regions([*outlines], 2) + 0.55 * canvas.regions([*outlines], 11)) * (1 - 0.85 * mediastinum)
     abdomen = canvas.regions([[(base - 30, -170), (base - 60, 0), (base - 30, 170), (900, 200), (900, -200)]], 22)
     bubble = canvas.regions([np.array([(0, 45), (-6, 75), (8, 100), (34, 85), (30, 50)]) + np.array([base + 28, 0])], 5)
-    return body * (0.5 + 0.12 * abdomen + 0.09 * mediastinum) - 0.37 * lungs - 0.1 * bubble, lungs
+    return body * (0.5 + 0.12 * abdomen + 0.09 * mediastinum) - 0.37 * lungs - 0.1 * bubble, lungs, base
 
 
 def _bones(canvas: _Canvas, rng: np.random.Generator) -> Array:
@@ -121,11 +121,19 @@ def chest_phantom(rng: np.random.Generator, *, size_px: int = 512, infant: bool 
     It has lungs, heart, ribs, spine, trachea and bronchi. An `infant` is the same drawing at a
     third of the size, with more of the abdomen.
     """
+    film, carina, _ = labelled_phantom(rng, size_px=size_px, infant=infant)
+    return film, carina
+
+
+def labelled_phantom(
+    rng: np.random.Generator, *, size_px: int = 512, infant: bool = False
+) -> tuple[Radiograph, Point, dict[str, Point]]:
+    """Return what `chest_phantom` does, and the domes, the hiatus and the cavoatrial junction."""
     if not 32 <= size_px <= 10_000:
         raise TubesegError(f"size_px must be from 32 to 10000, not {size_px}")
     carina = rng.normal((0.24 if infant else 0.39, 0.5), (0.025, 0.015)) * GRID
     canvas = _Canvas(carina, rng.uniform(0.94, 1.06, 2) * (0.62 if infant else 1))
-    density, lungs = _soft_tissue(canvas, rng)
+    density, lungs, base = _soft_tissue(canvas, rng)
     density += _bones(canvas, rng) - 0.11 * _airway(canvas, rng) + 0.07 * lungs * _vessels(canvas, rng)
     for cells, strength in ((10, 0.012), (48, 0.007), (150, 0.011)):
         mottle = cv2.resize(
@@ -137,4 +145,14 @@ def chest_phantom(rng: np.random.Generator, *, size_px: int = 512, infant: bool 
     pixels[0, 0] = 1.0  # as bright as metal, which keeps tissue below white
     spacing_mm = FIELD_MM / size_px * (0.52 if infant else 1)
     film = Radiograph(pixels, spacing_mm, source="phantom", age_years=0.0 if infant else None)
-    return film, Point(*((carina + 0.5) * size_px / GRID - 0.5).tolist())
+
+    def on_film(point_mm: ArrayLike) -> Point:
+        return Point(*((carina + canvas.scale * point_mm + 0.5) * size_px / GRID - 0.5).tolist())
+
+    landmarks_mm = {
+        "right_dome": (base - 9, -76),
+        "left_dome": (base - 7, 84),
+        "hiatus": (base + 10, 22),
+        "cavoatrial": (38, -30),
+    }
+    return film, on_film((0, 0)), {name: on_film(point) for name, point in landmarks_mm.items()}

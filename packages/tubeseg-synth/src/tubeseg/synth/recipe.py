@@ -1,11 +1,11 @@
 """Every random choice behind one sample, as versioned JSON."""
 
 import json
-from dataclasses import asdict, dataclass
-from typing import Literal, get_args
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, get_args
 
-from tubeseg.core.devices import CrossSection
-from tubeseg.core.devices.anatomy import TipStyle
+from tubeseg.core.devices import CrossSection, Markings
+from tubeseg.core.devices.course import TipStyle
 from tubeseg.core.geometry import Point, Shape, Spacing, arc_lengths, as_centerline
 from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import check_format, finite
@@ -23,6 +23,7 @@ class Stroke:
 
     `kind` is a device type, or what a distractor stands for. The stripe is seen at `angle_deg`
     at the tip and turns by `twist_deg_per_mm` along the tube. `weight` scales the contrast.
+    The first `outside_mm` are drawn and not labelled. The other fields are as in a `Course`.
     """
 
     kind: str
@@ -35,16 +36,32 @@ class Stroke:
     tip: TipStyle = "plain"
     side_holes_mm: tuple[float, ...] = ()
     end_on: bool = False
+    markings: Markings = field(default_factory=Markings)
+    position: str | None = None
+    outside_mm: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", tuple(map(tuple, as_centerline(self.points).tolist())))
         object.__setattr__(self, "side_holes_mm", tuple(map(finite, self.side_holes_mm)))
-        for name in ("weight", "angle_deg", "twist_deg_per_mm"):
+        for name in ("weight", "angle_deg", "twist_deg_per_mm", "outside_mm"):
             object.__setattr__(self, name, finite(getattr(self, name)))
         if len(set(self.points)) < 2:
             raise TubesegError("a stroke's points must not all be the same")
         if self.tip not in get_args(TipStyle):
             raise TubesegError(f"tip must be one of {', '.join(get_args(TipStyle))}, not {self.tip!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plate:
+    """A flat object of clutter: a polygon of (row, col) pixels, filled with an attenuation of `weight`."""
+
+    kind: str
+    outline: tuple[tuple[float, float], ...]
+    weight: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "outline", tuple(map(tuple, as_centerline(self.outline).tolist())))
+        object.__setattr__(self, "weight", finite(self.weight))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +95,7 @@ class Recipe:
     spacing: Spacing
     carina: Point
     strokes: tuple[Stroke, ...] = ()
+    plates: tuple[Plate, ...] = ()
     letters: tuple[Lettering, ...] = ()
     blend: Literal["physical", "paper"] = "physical"
     seed: int = 0
@@ -87,8 +105,8 @@ class Recipe:
             raise TubesegError(f"blend must be physical or paper, not {self.blend!r}")
         if not isinstance(self.seed, int) or self.seed < 0:
             raise TubesegError(f"seed must be a whole number from 0, not {self.seed!r}")
-        if len(self.strokes) + len(self.letters) > MAX_ITEMS:
-            raise TubesegError(f"a recipe holds at most {MAX_ITEMS} strokes and letterings")
+        if len(self.strokes) + len(self.plates) + len(self.letters) > MAX_ITEMS:
+            raise TubesegError(f"a recipe holds at most {MAX_ITEMS} strokes, plates and letterings")
         pixel_mm = self.spacing.mm.min()
         for stroke in self.strokes:
             length_px = arc_lengths(as_centerline(stroke.points) * self.spacing.mm)[-1] / pixel_mm
@@ -110,8 +128,14 @@ class Recipe:
                 shape=(int(record["shape"][0]), int(record["shape"][1])),
                 spacing=Spacing(**record["spacing"]),
                 carina=Point(*map(finite, record["carina"])),
-                strokes=tuple(Stroke(**{**s, "section": CrossSection(**s["section"])}) for s in record["strokes"]),
+                strokes=tuple(map(_read_stroke, record["strokes"])),
+                plates=tuple(Plate(**plate) for plate in record.get("plates", ())),
                 letters=tuple(Lettering(**lettering) for lettering in record["letters"]),
                 blend=record["blend"],
                 seed=record["seed"],
             )
+
+
+def _read_stroke(record: dict[str, Any]) -> Stroke:
+    parts = {"section": CrossSection(**record["section"]), "markings": Markings(**record.get("markings", {}))}
+    return Stroke(**{**record, **parts})

@@ -8,9 +8,10 @@ from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Array, Point
 from tubeseg.core.support.errors import TubesegError
-from tubeseg.synth.background import Appearance
+from tubeseg.synth.appearance import Appearance
 from tubeseg.synth.brush import Ink, sweep
 from tubeseg.synth.lettering import stamp
+from tubeseg.synth.plates import fill
 from tubeseg.synth.recipe import Recipe
 
 BACKGROUND, CATHETER, TEXT = range(3)
@@ -53,8 +54,13 @@ class Sample:
             self._layers.append((ink.pixels, added))
             if stroke.is_device and ink.centerline is not None:
                 self._device_inks.append(ink)
-                devices.append(Device(stroke.kind, ink.centerline, found_by="synthesis"))
+                devices.append(
+                    Device(stroke.kind, ink.centerline, found_by="synthesis", end=ink.end, position=stroke.position)
+                )
         self.devices = tuple(devices)
+        for plate in recipe.plates:
+            ink = fill(plate, recipe.shape, blur_px=look.blur_px if look else ANTIALIAS_PX)
+            self._layers.append((ink.pixels, plate.weight * (look.contrast if look else 1) * ink.values))
         self._text_inks = [stamp(lettering, recipe.shape) for lettering in recipe.letters]
         for lettering, ink in zip(recipe.letters, self._text_inks, strict=True):
             self._layers.append((ink.pixels, lettering.weight * ink.values))

@@ -1,7 +1,7 @@
 """Draws recipes and renders them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from tubeseg.core.geometry import Point
 from tubeseg.core.plugins import installed
 from tubeseg.core.support.errors import UsageError
 from tubeseg.synth import paper
-from tubeseg.synth.background import estimate_anatomy
-from tubeseg.synth.distractors import random_distractors
+from tubeseg.synth.anatomy import fit_anatomy
+from tubeseg.synth.clutter import Item, fitting_at, random_clutter
 from tubeseg.synth.lettering import random_lettering
-from tubeseg.synth.phantom import chest_phantom
-from tubeseg.synth.recipe import Recipe, Stroke
+from tubeseg.synth.phantom import labelled_phantom
+from tubeseg.synth.recipe import Plate, Recipe, Stroke
 from tubeseg.synth.sample import Sample
+from tubeseg.synth.strokes import check_options, device_stroke
 
 PRESETS = ("default", "paper")
 
@@ -31,7 +32,7 @@ class Synthesizer:
     preset
         ``"default"`` follows anatomy and physics. ``"paper"`` is the method of Yi et al.
     distractors
-        Whether to add text and, by default, ECG leads, outside tubing and sternal wires.
+        Whether to add text and, by default, clutter such as leads, hubs and pacemakers.
     infant
         Force infant or adult sizes. By default the film's size or the patient's age decides.
     """
@@ -50,6 +51,7 @@ class Synthesizer:
         *,
         rng: np.random.Generator,
         carina: Point | None = None,
+        landmarks: Mapping[str, Point] | None = None,
         devices: Sequence[str | DeviceType] | None = None,
         exclude: Sequence[str] = (),
         options: Mapping[str, Mapping[str, Any]] | None = None,
@@ -59,29 +61,36 @@ class Synthesizer:
         Parameters
         ----------
         carina
-            Where it is on `background`. Without it, a typical position is used.
+            Where it is on `background`. Without it, `landmarks` or a typical position place it.
+        landmarks
+            Any of ``right_dome``, ``left_dome``, ``hiatus`` and ``cavoatrial``. Courses are fitted to them.
         devices
             One entry for each device to draw. By default, a random choice of at least one of the
             registered types that are not in `exclude`.
         options
             Keywords for a type's course, such as ``{"ett": {"distance_mm": 15}}``.
         """
-        anatomy = estimate_anatomy(background, carina, infant=self.infant)
+        anatomy = fit_anatomy(background, carina, landmarks, infant=self.infant)
         if devices is None:
             devices = self._choose(rng, anatomy, exclude)
         kinds = [installed().get("device_types", kind) if isinstance(kind, str) else kind for kind in devices]
+        options = options or {}
+        for name, keywords in options.items():
+            named = [kind for kind in kinds if kind.name == name]
+            check_options(named[0] if named else installed().get("device_types", name), keywords)
+        items: list[Item]
         if self.preset == "paper":
-            strokes = [paper.paper_stroke(rng, kind.name, background.shape, anatomy.spacing) for kind in kinds]
+            items = [paper.paper_stroke(rng, kind.name, background.shape, anatomy.spacing) for kind in kinds]
         else:
-            strokes = [_anatomical_stroke(rng, kind, anatomy, (options or {}).get(kind.name, {})) for kind in kinds]
-            strokes += random_distractors(rng, anatomy) if self.distractors else []
+            items = self._anatomical_items(rng, anatomy, kinds, options)
         weights = paper.WEIGHTS if self.preset == "paper" else (0.25, 1.0)
         letter_count = rng.integers(0, 3) if self.distractors else 0
         return Recipe(
             shape=background.shape,
             spacing=anatomy.spacing,
             carina=anatomy.carina,
-            strokes=tuple(strokes),
+            strokes=tuple(item for item in items if isinstance(item, Stroke)),
+            plates=tuple(item for item in items if isinstance(item, Plate)),
             letters=tuple(
                 random_lettering(rng, background.shape, weight=rng.uniform(*weights)) for _ in range(letter_count)
             ),
@@ -99,7 +108,32 @@ class Synthesizer:
 
     def phantom(self, rng: np.random.Generator) -> tuple[Radiograph, Point]:
         """A chest phantom of this synthesizer's patient size, and its carina."""
-        return chest_phantom(rng, infant=bool(self.infant))
+        film, carina, _ = self.labelled_phantom(rng)
+        return film, carina
+
+    def labelled_phantom(
+        self, rng: np.random.Generator, *, infant: bool | None = None, size_px: int = 512
+    ) -> tuple[Radiograph, Point, Mapping[str, Point]]:
+        """An adult's or a newborn's phantom, its carina and its other landmarks."""
+        return labelled_phantom(rng, size_px=size_px, infant=bool(self.infant if infant is None else infant))
+
+    def _anatomical_items(
+        self,
+        rng: np.random.Generator,
+        anatomy: Anatomy,
+        kinds: Sequence[DeviceType],
+        options: Mapping[str, Mapping[str, Any]],
+    ) -> list[Item]:
+        courses = [kind.course(rng, anatomy, **options.get(kind.name, {})) for kind in kinds]
+        items: list[Item] = [
+            device_stroke(rng, kind, anatomy, course) for kind, course in zip(kinds, courses, strict=True)
+        ]
+        if self.distractors:
+            for course in courses:
+                items += fitting_at(rng, anatomy, course)
+            items += random_clutter(rng, anatomy)
+        # A small patient scatters less, so the same tube stands out more.
+        return [replace(item, weight=item.weight / anatomy.size**0.75) for item in items]
 
     def _choose(self, rng: np.random.Generator, anatomy: Anatomy, exclude: Sequence[str]) -> list[DeviceType]:
         def share(kind: DeviceType) -> float:
@@ -114,22 +148,3 @@ class Synthesizer:
                 if rng.random() < share(kind := allowed[index]):
                     by_site.setdefault(kind.site or kind.name, kind)
         return list(by_site.values())
-
-
-def _anatomical_stroke(
-    rng: np.random.Generator, kind: DeviceType, anatomy: Anatomy, options: Mapping[str, Any]
-) -> Stroke:
-    course = kind.course(rng, anatomy, **options)
-    return Stroke(
-        kind=kind.name,
-        is_device=True,
-        points=tuple(anatomy.to_pixels(course.points_mm)),
-        section=kind.cross_section(rng, anatomy),
-        # A small patient scatters less, so the same tube stands out more.
-        weight=rng.lognormal(0, 0.25) / anatomy.size**0.75,
-        angle_deg=rng.uniform(0, 360),
-        twist_deg_per_mm=rng.normal(0, 0.35) / anatomy.size,
-        tip=course.tip,
-        side_holes_mm=course.side_holes_mm,
-        end_on=bool(course.end_on),
-    )

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from tubeseg.core.devices.anatomy import Anatomy, Course
+from tubeseg.core.devices.anatomy import Anatomy
+from tubeseg.core.devices.course import Course
 from tubeseg.core.devices.cross_section import CrossSection
 from tubeseg.core.findings import Code
 from tubeseg.core.support.errors import TubesegError

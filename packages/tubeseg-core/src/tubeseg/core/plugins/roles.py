@@ -91,7 +91,11 @@ class SyntheticFilm(Protocol):
 
     @property
     def devices(self) -> tuple[Device, ...]:
-        """The devices drawn."""
+        """The devices drawn, each with its `end` and any `position`."""
+
+    @property
+    def device_masks(self) -> Array:
+        """(devices, rows, cols), true across the full width of each device."""
 
 
 class SynthesizerRole(Protocol):
@@ -103,13 +107,23 @@ class SynthesizerRole(Protocol):
         *,
         rng: Generator,
         carina: Point | None = None,
+        landmarks: Mapping[str, Point] | None = None,
         devices: Sequence[str] | None = None,
         exclude: Sequence[str] = (),
+        options: Mapping[str, Mapping[str, object]] | None = None,
     ) -> SyntheticFilm:
-        """Draw the named `devices`, or a random choice of the types not in `exclude`."""
+        """Draw the named `devices`, or a random choice of the types not in `exclude`.
+
+        They are fitted to `carina` and `landmarks`. `options` are keywords for each type's course.
+        """
 
     def phantom(self, rng: Generator) -> tuple[Radiograph, Point]:
         """Return a background that needs no data, and its carina."""
+
+    def labelled_phantom(
+        self, rng: Generator, *, infant: bool | None = None, size_px: int = 512
+    ) -> tuple[Radiograph, Point, Mapping[str, Point]]:
+        """Return an adult's or a newborn's phantom, its carina and its other landmarks."""
 
 
 @dataclass(frozen=True, kw_only=True)
