@@ -21,8 +21,9 @@ def uvc(rng: np.random.Generator, anatomy: Anatomy, *, route: str | None = None)
 
     Other routes stop in the ``liver``, turn into a ``portal`` vein, or run on into the ``heart``.
     """
-    route = choose(rng, "route", route, UVC_ROUTES)
     cord = navel(rng, anatomy)
+    shows_belly = anatomy.on_film([(cord[0] - 100, cord[1])])[0]
+    route = choose(rng, "route", route, UVC_ROUTES if shows_belly else {**UVC_ROUTES, "liver": 0, "portal": 0})
     midline = cord[1]
     diaphragm = np.array([anatomy.landmark_mm("right_dome")[0], midline + rng.normal(-17, 7)])
     # The vein lies in the front wall, so a slight turn of the body swings it far to one side.
@@ -46,8 +47,8 @@ def uvc(rng: np.random.Generator, anatomy: Anatomy, *, route: str | None = None)
 
 def uac(rng: np.random.Generator, anatomy: Anatomy, *, route: str | None = None) -> Course:
     """Down from the cord into the pelvis, then up the aorta: ``high`` into the chest, or ``low`` in the abdomen."""
-    route = choose(rng, "route", route, UAC_ROUTES)
     cord = navel(rng, anatomy)
+    route = choose(rng, "route", route, UAC_ROUTES if anatomy.on_film([cord])[0] else {**UAC_ROUTES, "low": 0})
     side = choose_side(rng, None, left_share=0.5)
     depth, width = rng.uniform(65, 115), rng.uniform(22, 48)
     turn = rng.uniform(5, 12)
