@@ -1,55 +1,67 @@
-"""Writes api.md from the docstrings: ``python docs/build_api.py``."""
+"""Writes api.md from the source's signatures and docstrings: ``python docs/build_api.py``."""
 
-import importlib
-import inspect
 import re
-from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 
+import griffe
+import griffe2md
+import mdformat
+
+ROOT = Path(__file__).parents[1]
 MODULES = (
-    *("core", "detect", "ridge", "ridge.steps", "synth"),
-    *("core.plugins", "core.labels", "core.metrics", "core.reports", "core.testing"),
+    "core",
+    "core.findings",
+    "core.plugins",
+    "core.labels",
+    "core.metrics",
+    "core.reports",
+    "core.testing",
+    "detect",
+    "ridge",
+    "ridge.steps",
+    "synth",
+    "serve",
 )
+STYLE = {
+    "heading_level": 3,
+    "members_order": "source",
+    "filters": ["!^_", "^__call__$"],
+    "show_root_full_path": False,
+    "show_root_members_full_path": False,
+    "show_object_full_path": False,
+    "show_signature_annotations": True,
+    "show_bases": False,
+    "inherited_members": False,
+    "separate_signature": False,
+    "summary": False,
+}
 
 
-def signature(target: object) -> str:
-    """The parameters and their defaults, without annotations."""
-    try:
-        parameters = inspect.signature(target).parameters.values()
-    except (TypeError, ValueError):
-        return ""
-    plain = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    return re.sub(r"<[^<>]*>", "...", str(inspect.Signature(plain)))
-
-
-def prose(target: object) -> str:
-    """A docstring, with numpydoc's sections as Markdown lists."""
-    text = re.sub(r"^(\w+)\n-{3,}\n", r"**\1**\n\n", inspect.getdoc(target) or "", flags=re.MULTILINE)
-    text = re.sub(r"^([\w, ]+)\n    ", r"- `\1`: ", text, flags=re.MULTILINE)
-    return text.replace("\n    ", "\n  ").replace("``", "`")
-
-
-def entries(module_name: str) -> Iterator[str]:
-    module = importlib.import_module(f"tubeseg.{module_name}")
-    yield f"## tubeseg.{module_name}\n\n{prose(module)}"
-    for name in module.__all__:
-        target = getattr(module, name)
-        is_role = getattr(target, "_is_protocol", False) or name == "hookimpl"
-        summary = "Marks a function in a plugin module as a hook." if name == "hookimpl" else prose(target)
-        yield f"### `{name}{'' if is_role else signature(target)}`\n\n{summary}"
-        for member, value in vars(target).items() if inspect.isclass(target) else ():
-            is_property = isinstance(value, property | cached_property)
-            is_method = inspect.isfunction(value) or isinstance(value, classmethod)
-            if (is_property or is_method) and value.__doc__ and (member == "__call__" or not member.startswith("_")):
-                call = "" if is_property else signature(getattr(target, member))
-                yield f"#### `{name}.{member}{call}`\n\n{prose(getattr(target, member))}"
+def describe(member: griffe.Object) -> str:
+    """One class, function or constant as Markdown."""
+    # A constructor's signature lists the fields. Named tuples and protocols have none, so all their members are shown.
+    style = {**STYLE, "show_if_no_docstring": "__init__" not in member.members}
+    text = griffe2md.render_object_docs(member, style)
+    text = re.sub(r" \(<code>.*?</code>\)", "", text)  # types that the signature already gives
+    text = re.sub(r"\[([^][]+)\]\(#[^)]+\)", r"\1", text)  # links to anchors that plain Markdown does not make
+    text = text.replace("#### `", f"#### `{member.name}.")
+    return mdformat.text(text).strip()
 
 
 def reference() -> str:
-    heading = "# API reference\n\nBuilt from the docstrings by `python docs/build_api.py`."
-    return "\n\n".join([heading, *(entry for module in MODULES for entry in entries(module))]) + "\n"
+    """The whole page. A name that several modules export is described under the first."""
+    tubeseg = griffe.load("tubeseg", search_paths=sorted(ROOT.glob("packages/*/src")), docstring_parser="numpy")
+    parts = ["# API reference\n\nBuilt from the source by `python docs/build_api.py`."]
+    described = set()
+    for module in (tubeseg[name] for name in MODULES):
+        parts.append(f"## {module.path}\n\n{module.docstring.value}")
+        for name in sorted(module.exports or ()):
+            member = module[name]
+            if member.canonical_path not in described:
+                described.add(member.canonical_path)
+                parts.append(describe(member))
+    return "\n\n".join(parts) + "\n"
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("api.md").write_text(reference(), encoding="utf-8")
+    (ROOT / "docs/api.md").write_text(reference(), encoding="utf-8", newline="\n")
