@@ -25,7 +25,7 @@ def label_file(tmp_path_factory):
     for number in range(12):
         film, label = intubated(25 + 4 * number, seed=number)
         save(film.pixels, folder / f"{number}.png")
-        lines.append(replace(label, image=f"{number}.png", split="val" if number < 3 else "train").to_dict())
+        lines.append(replace(label, image=f"{number}.png", split="val" if number < 10 else "train").to_dict())
     return write_lines(folder / "labels.jsonl", lines)
 
 
@@ -111,7 +111,7 @@ def test_fine_tune_calibrate_and_analyse_from_the_command_line(label_file, tmp_p
         "--learning-rate",
         1e-5,
     )
-    assert "from 15 measurements" in trained.stdout
+    assert "from 10 films" in trained.stdout
     tuned, stock = (
         LandmarkDetector.pretrained(tmp_path / "detector.safetensors"),
         LandmarkDetector.pretrained(),

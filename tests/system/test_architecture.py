@@ -21,6 +21,7 @@ CORE_LAYERS = (
         "plugins",
         "rules",
         "pipeline",
+        "review",
     ),
     *("reports", "metrics", "batch", "testing", "cli", "_plugin", "__init__"),
 )

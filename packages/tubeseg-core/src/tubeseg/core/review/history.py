@@ -1,0 +1,110 @@
+"""Every step of one film's review, so that each can be undone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from tubeseg.core.findings import Corrections, Findings
+from tubeseg.core.findings.records import Record
+from tubeseg.core.support.errors import TubesegError
+
+Status = Literal["corrected", "accepted"]
+
+
+@dataclass(frozen=True)
+class Step(Record):
+    """All the corrections as they stood after one edit. None stands for the model's result, unreviewed."""
+
+    time: str
+    corrections: Corrections | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class History(Record):
+    """One film's review.
+
+    Attributes
+    ----------
+    model
+        The findings that the reviewer saw. Corrections name its devices, which a later run may number differently.
+    steps, steps_done
+        The steps after the first `steps_done` were undone.
+    revision
+        Counts every change, undoing included.
+    written_revision, files
+        The revision that the film's pictures and exports show, and those files by kind.
+    """
+
+    model: Findings | None = None
+    steps: tuple[Step, ...] = ()
+    steps_done: int = 0
+    revision: int = 0
+    written_revision: int = 0
+    files: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.steps_done <= len(self.steps):
+            raise TubesegError("steps_done does not match the steps")
+
+    @property
+    def corrections(self) -> Corrections | None:
+        """The corrections in force, if there are any."""
+        return self.steps[self.steps_done - 1].corrections if self.steps_done else None
+
+    @property
+    def status(self) -> Status | None:
+        """How far the review has come."""
+        if self.corrections is None:
+            return None
+        return "accepted" if self.corrections.accepted else "corrected"
+
+    @property
+    def can_undo(self) -> bool:
+        """Whether any step is in force."""
+        return self.steps_done > 0
+
+    @property
+    def can_redo(self) -> bool:
+        """Whether any step was undone."""
+        return self.steps_done < len(self.steps)
+
+    def reviewed_findings(self, latest: Findings) -> Findings:
+        """The model's findings that the corrections apply to.
+
+        They are the `latest`, unless a run has since seen other things on a reviewed film. Then the
+        reviewer's reading stands, under the latest spacing, age and limits.
+        """
+        if self.corrections is None or self.model is None or _marks(self.model) == _marks(latest):
+            return latest
+        kept = ("source", "spacing", "claims", "limits", "files", "extra")
+        return replace(self.model, **{name: getattr(latest, name) for name in kept})
+
+    def after(self, corrections: Corrections | None, latest: Findings) -> "History":
+        """This history with one more step, in place of any that were undone."""
+        model = self.reviewed_findings(latest)
+        is_same_model = self.model is not None and _marks(self.model) == _marks(model)
+        earlier = self.steps[: self.steps_done] if is_same_model else ()
+        steps = (*earlier, Step(datetime.now(UTC).isoformat(timespec="seconds"), corrections))
+        return replace(self._at(len(steps), steps), model=replace(model, files={}, extra={}))
+
+    def undone(self) -> "History":
+        """This history one step back."""
+        if not self.can_undo:
+            raise TubesegError("there is nothing to undo")
+        return self._at(self.steps_done - 1, self.steps)
+
+    def redone(self) -> "History":
+        """The inverse of `undone`."""
+        if not self.can_redo:
+            raise TubesegError("there is nothing to redo")
+        return self._at(self.steps_done + 1, self.steps)
+
+    def _at(self, steps_done: int, steps: tuple[Step, ...]) -> "History":
+        return replace(self, steps=steps, steps_done=steps_done, revision=self.revision + 1)
+
+
+def _marks(findings: Findings) -> tuple[Any, Any]:
+    """What a reviewer sees on the film, rounded as it is stored."""
+    record = findings.to_dict()
+    return record["landmarks"], record["devices"]
