@@ -2,9 +2,15 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from tubeseg.core.geometry import Array, Spacing
+
+DETAIL_MM = 2.5
+DETAIL_GAIN = 2.2
+SAMPLES_PER_SIDE = 72
+MAP_SIDE = 256
 
 
 def levels_at(pixels: Array, rows: Array, cols: Array) -> Array:
@@ -44,5 +50,33 @@ class Appearance:
 
     def transmission(self, levels: Array) -> Array:
         """The share of a tube's contrast left behind tissue this bright, where scatter washes it out."""
-        density = np.clip((levels - self.dark) / max(self.bright - self.dark, 0.05), 0, 1.1)
-        return 1.25 - 0.65 * density**2
+        return 1.25 - 0.65 * self.density(levels) ** 2
+
+    def density(self, levels: Array) -> Array:
+        """Grey levels from 0 in the lungs to about 1 in the densest tissue."""
+        return np.clip((levels - self.dark) / max(self.bright - self.dark, 0.05), 0, 1.1)
+
+
+def local_contrast(pixels: Array, spacing: Spacing, look: Appearance) -> Array:
+    """A coarse map of the contrast of a unit of attenuation, across the whole film.
+
+    Scatter and the maker's processing flatten a tube as they flatten the tissue around it. So
+    a real tube's contrast follows the detail within a few centimetres, and falls where the film
+    is bright. The constants are fitted to the tubes traced on the training films.
+    """
+    rows, cols = (np.linspace(0, side - 1, SAMPLES_PER_SIDE).astype(np.intp) for side in pixels.shape)
+    row_lag, col_lag = np.maximum(DETAIL_MM / spacing.mm, 1).round().astype(int)
+
+    def shifted(down: int, right: int) -> Array:
+        return pixels[
+            np.ix_(np.clip(rows + down, 0, pixels.shape[0] - 1), np.clip(cols + right, 0, pixels.shape[1] - 1))
+        ]
+
+    levels = shifted(0, 0)
+    vertical = np.abs(shifted(-row_lag, 0) + shifted(row_lag, 0) - 2 * levels)
+    horizontal = np.abs(shifted(0, -col_lag) + shifted(0, col_lag) - 2 * levels)
+    # Averaging square roots keeps a few strong edges, such as real tubes, from counting for much.
+    root_detail = cv2.GaussianBlur(np.sqrt(vertical) + np.sqrt(horizontal), (0, 0), 2.0) / 2
+    gain = np.clip(DETAIL_GAIN * root_detail / np.sqrt(look.contrast), 0.5, 2.5)
+    density = cv2.GaussianBlur(look.density(levels), (0, 0), 0.7)
+    return cv2.resize(look.contrast * gain * np.exp(-1.1 * density**2), (MAP_SIDE, MAP_SIDE))

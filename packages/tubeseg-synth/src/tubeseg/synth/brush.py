@@ -18,9 +18,10 @@ TABLE_STEPS_PER_PX = 16
 WEIGHTED_TIP_MM = 32
 SINGLE_LUMEN_WIDTH = 0.68  # as a share of a double-lumen tube's
 COIL_PITCH_MM = 1.3
-COIL_ATTENUATION = 0.3  # averaged over the wall that holds the wire
+COIL_ATTENUATION = 0.2  # averaged over the wall that holds the wire
 BAND_ATTENUATION = 1.2
 LOST_BELOW_CONTRAST = 0.25
+HALO_PER_BLUR = 3  # the width of edge enhancement's halo, over that of the film's blur
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,15 @@ class Ink:
 NO_INK = Ink(np.zeros(0, np.intp), np.zeros(0, np.float32), np.zeros(0, bool))
 
 
-def sweep(stroke: Stroke, shape: Shape, spacing: Spacing, *, blur_px: float) -> Ink:
+def sweep(stroke: Stroke, shape: Shape, spacing: Spacing, *, blur_px: float, edge_enhancement: float = 0.0) -> Ink:
     """Return the attenuation that `stroke` projects onto each pixel, antialiased by `blur_px`.
 
     Each pixel takes the profile at its own distance from the path, so joins leave no seam.
     Where a path crosses itself the denser pass shows, so nothing is drawn twice.
     """
-    pixel_mm, blur_mm = float(spacing.mm.min()), blur_px * float(spacing.mm.mean())
-    reach_mm = stroke.section.outer_mm / 2 + 2.5 * blur_mm
+    pixel_mm = float(spacing.mm.min())
+    blur_mm = float(np.hypot(blur_px * spacing.mm.mean(), stroke.motion_mm))
+    reach_mm = stroke.section.outer_mm / 2 + 2.5 * blur_mm * (HALO_PER_BLUR if edge_enhancement else 1)
     path = bspline(np.array(stroke.points) * spacing.mm, step=3 * pixel_mm)
     overrun_mm = reach_mm if stroke.end_on else 2.5 * blur_mm
     centre, heading, from_tip, length = _stations(path, reach_mm, STEP_PX * pixel_mm, overrun_mm=overrun_mm)
@@ -57,7 +59,7 @@ def sweep(stroke: Stroke, shape: Shape, spacing: Spacing, *, blur_px: float) -> 
     )
     labelled = (from_tip >= _lost_mm(stroke)) & (from_tip <= length - stroke.outside_mm)
     stripe = (centre + normal * stripe_at[:, None])[labelled] / spacing.mm
-    centerline, leaves_film = _visible(stripe, shape)
+    centerline, leaves_film = _visible(stripe, shape) if stroke.is_device else (None, False)
     end: End = "leaves_film" if leaves_film else "lost" if _lost_mm(stroke) else "tip"
 
     near = np.flatnonzero(((centre > -reach_mm) & (centre < spacing.mm * shape + reach_mm)).all(axis=1))
@@ -70,7 +72,7 @@ def sweep(stroke: Stroke, shape: Shape, spacing: Spacing, *, blur_px: float) -> 
     down, right = rows * spacing.row_mm - centre_row, cols * spacing.col_mm - centre_col
     offset = down * normal_row + right * normal_col
     from_tip = from_tip - (down * normal_col - right * normal_row)
-    values, covered = _shade(stroke, offset, from_tip, stripe_at, length, blur_mm, pixel_mm)
+    values, covered = _shade(stroke, offset, from_tip, stripe_at, length, blur_mm, pixel_mm, edge_enhancement)
 
     inside = (rows >= 0) & (rows < shape[0]) & (cols >= 0) & (cols < shape[1])
     if not inside.any():
@@ -109,15 +111,21 @@ def _shade(
     length: float,
     blur_mm: float,
     pixel_mm: float,
+    edge_enhancement: float,
 ) -> tuple[Array, Array]:
     """Attenuation and mask at points `offset` across the tube and `from_tip` along it."""
     section, radius = stroke.section, stroke.section.outer_mm / 2
     table_step = pixel_mm / TABLE_STEPS_PER_PX
-    half = int((2 * radius + 4 * blur_mm) / table_step) + TABLE_STEPS_PER_PX
+    half = (
+        int((2 * radius + 4 * blur_mm * (HALO_PER_BLUR if edge_enhancement else 1)) / table_step) + TABLE_STEPS_PER_PX
+    )
     grid = np.arange(-half, half + 1) * table_step
 
     def blurred(exact: Array, at: Array) -> Array:
         table = cv2.GaussianBlur(exact.astype(np.float32)[None], (0, 1), blur_mm / table_step)[0]
+        if edge_enhancement:
+            surroundings = cv2.GaussianBlur(table[None], (0, 1), HALO_PER_BLUR * blur_mm / table_step)[0]
+            table = table + edge_enhancement * (table - surroundings)
         return table.take((at / table_step + (half + 0.5)).astype(np.intp), mode="clip")
 
     def past(distance: Array) -> Array:
@@ -145,7 +153,7 @@ def _shade(
     if markings.bands_mm or markings.coils_mm:
         wall = blurred(chord(section.outer_mm, grid) - chord(section.inner_mm, grid), wall_offset)
         # The turns of a coil merge where the film is too coarse or blurred to show them.
-        ripple = np.exp(-0.5 * (np.pi * blur_mm / COIL_PITCH_MM) ** 2) * (2 * pixel_mm < COIL_PITCH_MM)
+        ripple = 0.6 * np.exp(-0.5 * (np.pi * blur_mm / COIL_PITCH_MM) ** 2) * (2 * pixel_mm < COIL_PITCH_MM)
         turns = 1 + ripple * np.cos(2 * np.pi * from_tip / COIL_PITCH_MM)
         values += wall * (
             BAND_ATTENUATION * within(markings.bands_mm) + COIL_ATTENUATION * turns * within(markings.coils_mm)

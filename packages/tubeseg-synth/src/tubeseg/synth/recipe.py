@@ -15,6 +15,9 @@ MAX_ITEMS = 500
 MAX_PATH_PX = 200_000
 MAX_STROKE_AREA_PX = 4_000_000
 MAX_LETTER_PX = 1000
+MAX_MOTION_MM = 3
+
+Blend = Literal["local", "physical", "paper"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +26,8 @@ class Stroke:
 
     `kind` is a device type, or what a distractor stands for. The stripe is seen at `angle_deg`
     at the tip and turns by `twist_deg_per_mm` along the tube. `weight` scales the contrast.
-    The first `outside_mm` are drawn and not labelled. The other fields are as in a `Course`.
+    `motion_mm` blurs it beyond the film's own blur. The first `outside_mm` are drawn and not
+    labelled. The other fields are as in a `Course`.
     """
 
     kind: str
@@ -39,12 +43,15 @@ class Stroke:
     markings: Markings = field(default_factory=Markings)
     position: str | None = None
     outside_mm: float = 0.0
+    motion_mm: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", tuple(map(tuple, as_centerline(self.points).tolist())))
         object.__setattr__(self, "side_holes_mm", tuple(map(finite, self.side_holes_mm)))
-        for name in ("weight", "angle_deg", "twist_deg_per_mm", "outside_mm"):
+        for name in ("weight", "angle_deg", "twist_deg_per_mm", "outside_mm", "motion_mm"):
             object.__setattr__(self, name, finite(getattr(self, name)))
+        if not 0 <= self.motion_mm <= MAX_MOTION_MM:
+            raise TubesegError(f"motion_mm must be from 0 to {MAX_MOTION_MM}, not {self.motion_mm}")
         if len(set(self.points)) < 2:
             raise TubesegError("a stroke's points must not all be the same")
         if self.tip not in get_args(TipStyle):
@@ -87,8 +94,10 @@ class Lettering:
 class Recipe:
     """What to draw on a background of `shape`. The same background gives the same pixels again.
 
-    `blend` is ``"physical"`` (contrast, blur and noise follow the background) or ``"paper"``
-    (each profile peaks at its weight). `seed` fixes the noise.
+    `blend` is ``"physical"`` (contrast, blur and noise follow the background), ``"local"`` (the
+    contrast also follows the detail near each pixel) or ``"paper"`` (each profile peaks at its
+    weight). `seed` fixes the noise. `edge_enhancement` is the gain of an unsharp mask, which
+    puts a dark halo beside each stroke as some makers' processing does.
     """
 
     shape: Shape
@@ -97,12 +106,13 @@ class Recipe:
     strokes: tuple[Stroke, ...] = ()
     plates: tuple[Plate, ...] = ()
     letters: tuple[Lettering, ...] = ()
-    blend: Literal["physical", "paper"] = "physical"
+    blend: Blend = "physical"
     seed: int = 0
+    edge_enhancement: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.blend not in ("physical", "paper"):
-            raise TubesegError(f"blend must be physical or paper, not {self.blend!r}")
+        if self.blend not in get_args(Blend):
+            raise TubesegError(f"blend must be local, physical or paper, not {self.blend!r}")
         if not isinstance(self.seed, int) or self.seed < 0:
             raise TubesegError(f"seed must be a whole number from 0, not {self.seed!r}")
         if len(self.strokes) + len(self.plates) + len(self.letters) > MAX_ITEMS:
@@ -133,6 +143,7 @@ class Recipe:
                 letters=tuple(Lettering(**lettering) for lettering in record["letters"]),
                 blend=record["blend"],
                 seed=record["seed"],
+                edge_enhancement=finite(record.get("edge_enhancement", 0)),
             )
 
 

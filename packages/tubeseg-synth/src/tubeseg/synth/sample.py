@@ -8,14 +8,13 @@ from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Array, Point
 from tubeseg.core.support.errors import TubesegError
-from tubeseg.synth.appearance import Appearance
+from tubeseg.synth.blending import PaperBlend, PhysicalBlend
 from tubeseg.synth.brush import Ink, sweep
 from tubeseg.synth.lettering import stamp
 from tubeseg.synth.plates import fill
 from tubeseg.synth.recipe import Recipe
 
 BACKGROUND, CATHETER, TEXT = range(3)
-ANTIALIAS_PX = 0.4
 
 
 class Sample:
@@ -28,39 +27,32 @@ class Sample:
     recipe
         What was drawn.
     devices
-        The type, centreline and tip of each device that shows on the film. A centreline follows
-        the stripe where there is one, as the labels of real films do.
+        The type, centreline, end and position of each device that shows on the film. A centreline
+        follows the stripe where there is one, as the labels of real films do.
     """
 
     def __init__(self, recipe: Recipe, background: Radiograph) -> None:
         if background.shape != recipe.shape:
             raise TubesegError(f"the recipe is for a film of {recipe.shape} pixels, not {background.shape}")
         self.recipe, self.background = recipe, background
-        look = Appearance.of(background.pixels, recipe.spacing) if recipe.blend == "physical" else None
-        rng = np.random.default_rng(recipe.seed)
+        blend = PaperBlend() if recipe.blend == "paper" else PhysicalBlend(recipe, background.pixels)
         self._layers: list[tuple[Array, Array]] = []
         self._device_inks: list[Ink] = []
         devices = []
         for stroke in recipe.strokes:
-            ink = sweep(stroke, recipe.shape, recipe.spacing, blur_px=look.blur_px if look else ANTIALIAS_PX)
-            if look is None:
-                added = stroke.weight * ink.values / ink.values.max(initial=1e-6)
-            else:
-                added = stroke.weight * look.contrast * ink.values
-                added *= look.transmission(background.pixels.take(ink.pixels))
-                added *= _unevenness(rng, ink.pixels, recipe)
-                # Fewer photons pass a tube, so its shadow is noisier than the film around it.
-                added += rng.standard_normal(len(added), np.float32) * look.noise * np.minimum(2 * added, 0.5)
-            self._layers.append((ink.pixels, added))
-            if stroke.is_device and ink.centerline is not None:
+            ink = sweep(
+                stroke, recipe.shape, recipe.spacing, blur_px=blend.blur_px, edge_enhancement=recipe.edge_enhancement
+            )
+            self._layers.append((ink.pixels, blend(ink, stroke.weight)))
+            if ink.centerline is not None:
                 self._device_inks.append(ink)
                 devices.append(
                     Device(stroke.kind, ink.centerline, found_by="synthesis", end=ink.end, position=stroke.position)
                 )
         self.devices = tuple(devices)
         for plate in recipe.plates:
-            ink = fill(plate, recipe.shape, blur_px=look.blur_px if look else ANTIALIAS_PX)
-            self._layers.append((ink.pixels, plate.weight * (look.contrast if look else 1) * ink.values))
+            ink = fill(plate, recipe.shape, blur_px=blend.blur_px)
+            self._layers.append((ink.pixels, blend(ink, plate.weight)))
         self._text_inks = [stamp(lettering, recipe.shape) for lettering in recipe.letters]
         for lettering, ink in zip(recipe.letters, self._text_inks, strict=True):
             self._layers.append((ink.pixels, lettering.weight * ink.values))
@@ -115,10 +107,3 @@ class Sample:
     def types(self) -> list[str]:
         """Each device's type."""
         return [device.type for device in self.devices]
-
-
-def _unevenness(rng: np.random.Generator, pixels: Array, recipe: Recipe) -> Array:
-    """Slow changes of contrast along a tube, from motion and the tissue that it passes."""
-    at_mm = (np.stack(np.divmod(pixels, recipe.shape[1]), axis=1) * recipe.spacing.mm).astype(np.float32)
-    waves = np.sin(at_mm @ rng.normal(0, 0.07, (2, 3)).astype(np.float32) + rng.uniform(0, 7, 3).astype(np.float32))
-    return 1 + 0.13 * waves.sum(axis=1)

@@ -10,7 +10,6 @@ from tubeseg.core.devices import Anatomy, Course, DeviceType
 from tubeseg.core.geometry import arc_lengths
 from tubeseg.core.support.errors import UsageError
 from tubeseg.synth.recipe import Stroke
-from tubeseg.synth.spline import bspline
 
 
 def check_options(kind: DeviceType, options: Mapping[str, object]) -> None:
@@ -37,6 +36,7 @@ def device_stroke(rng: np.random.Generator, kind: DeviceType, anatomy: Anatomy, 
         points=tuple(anatomy.to_pixels(course.points_mm)),
         section=kind.cross_section(rng, anatomy),
         weight=rng.lognormal(0, 0.25),
+        motion_mm=rng.uniform(0.15, 0.55) * anatomy.size if rng.random() < 0.25 else 0.0,
         angle_deg=angle_deg,
         twist_deg_per_mm=twist,
         tip=course.tip,
@@ -53,7 +53,7 @@ def _labelled_from_last_entry(stroke: Stroke, anatomy: Anatomy) -> Stroke:
     """If `stroke` dips off the film and returns, label only what follows, so that no label runs along the edge."""
     if anatomy.shape is None:
         return stroke
-    path = bspline(np.array(stroke.points), step=4)
+    path = np.array(stroke.points)
     on_film = ((path >= 0) & (path <= np.array(anatomy.shape) - 1)).all(axis=1)
     entries = np.flatnonzero(~on_film[:-1] & on_film[1:])
     if not len(entries):

@@ -94,7 +94,8 @@ class Synthesizer:
             letters=tuple(
                 random_lettering(rng, background.shape, weight=rng.uniform(*weights)) for _ in range(letter_count)
             ),
-            blend="paper" if self.preset == "paper" else "physical",
+            blend="paper" if self.preset == "paper" else "local",
+            edge_enhancement=rng.uniform(0.3, 1.2) if self.preset != "paper" and rng.random() < 0.3 else 0.0,
             seed=int(rng.integers(2**31)),
         )
 
@@ -132,6 +133,8 @@ class Synthesizer:
             for course in courses:
                 items += fitting_at(rng, anatomy, course)
             items += random_clutter(rng, anatomy)
+        if anatomy.size == 1:
+            return items
         # A small patient scatters less, so the same tube stands out more.
         return [replace(item, weight=item.weight / anatomy.size**0.75) for item in items]
 

@@ -12,31 +12,32 @@ from tubeseg.core.findings import Code
 
 
 def _ett(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
-    outer_mm = rng.uniform(9.5, 12) * min(anatomy.size * 1.1, 1)
-    wall_mm = outer_mm * rng.uniform(0.12, 0.15)
+    outer_mm = rng.uniform(9.5, 12.5) * min(anatomy.size * 1.1, 1)
+    wall_mm = outer_mm * rng.uniform(0.11, 0.18)
     stripe_mm = wall_mm * rng.uniform(0.8, 1)
-    wall, stripe = rng.uniform(0.05, 0.14), rng.uniform(0.55, 1.15)
+    # On many real films the wall does not show at all, so nothing bridges a gap in the stripe.
+    wall, stripe = 0.13 * rng.random() ** 2, rng.uniform(0.65, 1.2)
     return CrossSection(outer_mm, outer_mm - 2 * wall_mm, stripe_mm, wall, stripe)
 
 
 def _tracheostomy(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
-    french, bore = rng.uniform(30, 39) * min(anatomy.size * 1.15, 1), rng.uniform(0.6, 0.76)
+    french, bore = rng.uniform(32, 43) * min(anatomy.size * 1.15, 1), rng.uniform(0.6, 0.76)
     if rng.random() < 0.2:
         return CrossSection.french(french, bore=bore, stripe=0.8, wall_attenuation=rng.uniform(0.06, 0.14))
-    return CrossSection.french(french, bore=bore, wall_attenuation=rng.uniform(0.08, 0.3))
+    return CrossSection.french(french, bore=bore, wall_attenuation=rng.uniform(0.05, 0.22))
 
 
 def _gastric(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
     french = rng.uniform(5, 8) if anatomy.is_infant else rng.uniform(10, 18)
-    if rng.random() < 0.35:  # a feeding tube, opaque throughout
-        return CrossSection.french(french * 0.8, bore=0.6, wall_attenuation=rng.uniform(0.2, 0.55))
-    wall, stripe = rng.uniform(0.02, 0.1), rng.uniform(0.5, 1.3)
+    if rng.random() < 0.3:  # a feeding tube, opaque throughout
+        return CrossSection.french(french * 0.8, bore=0.6, wall_attenuation=rng.uniform(0.18, 0.5))
+    wall, stripe = 0.07 * rng.random() ** 2, rng.uniform(0.5, 1.3)
     return CrossSection.french(french, bore=0.55, stripe=0.95, wall_attenuation=wall, stripe_attenuation=stripe)
 
 
 def _venous(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
-    french = rng.uniform(2.5, 5) if anatomy.is_infant else rng.choice([4, 5, 5, 6, 7, 7, 8.5, 12, 14])
-    wall = rng.uniform(0.45, 1.1) / np.sqrt(french / 3)
+    french = rng.uniform(2.5, 5) if anatomy.is_infant else rng.choice([4, 5, 6, 6.5, 7.5, 8, 9, 12, 14])
+    wall = rng.uniform(0.48, 1.1) / np.sqrt(french / 3)
     return CrossSection.french(float(french), bore=rng.uniform(0.3, 0.65), wall_attenuation=float(wall))
 
 

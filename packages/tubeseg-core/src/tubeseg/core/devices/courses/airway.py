@@ -64,8 +64,10 @@ def ett(
 
     markings = _markings(rng, anatomy, tube, stub=stub)
     if choose_flag(rng, "fading", fading, share=0.25):
-        faint_mm, share = rng.uniform(5, 45) * anatomy.size, rng.uniform(0.3, 0.65)
+        faint_mm, share = rng.uniform(5, 45) * anatomy.size, rng.uniform(0.4, 0.7)
         markings = replace(markings, fading=((faint_mm, share), (faint_mm + rng.uniform(6, 35) * anatomy.size, 1)))
+    elif fading is None and rng.random() < 0.35:  # the bevel thins the end of the stripe
+        markings = replace(markings, fading=((0, rng.uniform(0.3, 0.7)), (rng.uniform(2, 5) * anatomy.size, 1)))
     has_valve = rng.random() < 0.2 and not anatomy.is_infant
     return Course(cut_at_level(path, down), tip="bevel", markings=markings, fitting="valve" if has_valve else None)
 

@@ -18,12 +18,12 @@ def jitter(rng: np.random.Generator, points: ArrayLike, sd_mm: ArrayLike) -> Arr
 
 def through(*waypoints: ArrayLike) -> Array:
     """The path that a springy tube takes through points and lists of points."""
-    from scipy.interpolate import CubicSpline
+    from scipy.interpolate import make_interp_spline
 
     points = np.vstack([np.reshape(some, (-1, 2)) for some in waypoints])
     along = arc_lengths(points)
     distinct = np.diff(along, prepend=-1) > 0
-    spline = CubicSpline(along[distinct], points[distinct], bc_type="natural")
+    spline = make_interp_spline(along[distinct], points[distinct], bc_type="natural", check_finite=False)
     return spline(np.linspace(0, along[-1], int(along[-1] / STEP_MM) + 3))
 
 
@@ -34,7 +34,7 @@ def length(path: Array) -> float:
 
 def distance_to(path: Array, point: ArrayLike) -> float:
     """How far along `path` it comes nearest to `point`."""
-    fine = resample(path, 1.0)
+    fine = resample(path, 2.0)
     nearest = np.linalg.norm(fine - np.asarray(point), axis=1).argmin()
     return float(nearest / (len(fine) - 1) * length(path))
 
