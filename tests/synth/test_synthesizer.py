@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.ndimage import binary_dilation
 
 from builders import pattern, save, tubeseg
 from tubeseg.core import Radiograph, TubesegError
@@ -52,10 +53,12 @@ def test_format_1_opens():
 def test_every_type_draws_with_its_centerline_inside_its_mask(kind, infant):
     for seed in range(5):
         rng = np.random.default_rng(seed)
-        film, carina = chest_phantom(rng, size_px=256, infant=infant)
+        film, carina = chest_phantom(rng, infant=infant)
         sample = PLAIN(film, rng=rng, carina=carina, devices=[kind])
         assert sample.types == [kind]
-        assert sample.device_masks[0][tuple(resample(sample.centerlines[0], 1).round().astype(int).T)].mean() > 0.75
+        on_line = tuple(resample(sample.centerlines[0], 1).round().astype(int).T)
+        assert sample.device_masks[0][on_line].mean() > 0.75
+        assert binary_dilation(sample.device_masks[0], np.ones((3, 3)))[on_line].all()
         assert (sample.image - film.pixels)[sample.device_masks[0]].mean() > 0
 
 

@@ -28,7 +28,7 @@ def _tracheostomy(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
 
 
 def _gastric(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
-    french = rng.uniform(5, 8) if anatomy.is_infant else rng.uniform(10, 18)
+    french = rng.uniform(4.5, 10) if anatomy.is_infant else rng.uniform(10, 18)
     if rng.random() < 0.3:  # a feeding tube, opaque throughout
         return CrossSection.french(french * 0.8, bore=0.6, wall_attenuation=rng.uniform(0.18, 0.5))
     wall, stripe = 0.07 * rng.random() ** 2, rng.uniform(0.5, 1.3)
@@ -42,8 +42,10 @@ def _venous(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
 
 
 def _umbilical(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
-    french = rng.uniform(3.5, 5) * max(anatomy.size / 0.4, 1)
-    return CrossSection.french(french, bore=rng.uniform(0.45, 0.65), wall_attenuation=rng.uniform(0.6, 1.5))
+    # Lines are 3.5 or 5 Fr whatever the baby weighs, so against the body their width varies widely.
+    french = np.clip(rng.lognormal(np.log(3.9), 0.4), 2, 9) * max(anatomy.size / 0.4, 1)
+    wall = rng.uniform(0.7, 1.6) / np.sqrt(french / 4)
+    return CrossSection.french(float(french), bore=rng.uniform(0.45, 0.7), wall_attenuation=float(wall))
 
 
 def _plain(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
