@@ -1,231 +1,210 @@
-"""Times every feature through Python and the command line, beside baselines timed in the same run.
+"""Times tubeseg on real films, through Python and the command line, beside baselines timed in the same run.
 
-python benchmarks/speed.py [python] [command] [batch] [--film PATH]
+python benchmarks/speed.py LABELS [--quick] [--page docs/benchmarks.md]
 
-Times are medians. "×" is the time of torchvision's RetinaNet ResNet-50 at 608 px divided by ours.
+The films are the adults with an ETT in the `val` split of LABELS, resampled to 2500² 12-bit DICOMs.
 """
 
 import argparse
-import copy
+import re
+import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import replace
+from collections import defaultdict
+from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import cv2
 import numpy as np
-import psutil
-import torch
-from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
-from torchvision.models.detection import retinanet_resnet50_fpn
 
-from tubeseg.core import Pipeline, Radiograph, read_radiograph
+from timing import median_seconds, run, run_watched, seconds, table
+from tubeseg.core import Findings, Pipeline, read_radiograph
 from tubeseg.core.geometry import Frame
+from tubeseg.core.labels import Label, read_labels
 from tubeseg.core.plugins import installed
-from tubeseg.detect import CatheterSegmenter, LandmarkDetector, SegmenterConfig
-from tubeseg.ridge import trace_tube
-from tubeseg.synth import Synthesizer, chest_phantom
 
-TUBESEG = Path(sys.executable).with_name("tubeseg")
-SIDES = (512, 1024, 2500, 3000)
-THREE = ["ett", "gastric", "venous"]
+TUBESEG = shutil.which("tubeseg", path=Path(sys.executable).parent)
+SIDE_PX = 2500
+BITS = 12
+PAGE_SECTION = re.compile(r"(?<=<!-- speed.py writes from here -->\n).*(?=<!-- to here -->)", re.DOTALL)
 
 
-def timed(work, repeats=7):
-    """The median seconds of `work`, after one run to warm up."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
+@dataclass(frozen=True)
+class Size:
+    """How many films go through Python and through each batch, and how often a single timing is repeated."""
+
+    python: int
+    dicom_batch: int
+    stored_batch: int
+    repeats: int
 
 
-def row(title, seconds, baseline):
-    print(f"| {title} | " + " | ".join(f"{s * 1000:.0f} ms ({baseline / s:.1f}×)" for s in seconds) + " |", flush=True)
+FULL, QUICK = Size(30, 100, 400, 5), Size(6, 20, 20, 2)
 
 
-def film_at(source: Radiograph, side: int) -> Radiograph:
-    film = source.resampled(Frame.of(source.shape).resize((side, side)))
-    return Radiograph(film.pixels, film.spacing or 380 / side)
+def evenly(labels: list[Label], count: int) -> list[Label]:
+    """`count` labels from all along the list, which repeat if it is shorter."""
+    return [labels[index * len(labels) // count] for index in range(count)]
 
 
-def as_dicom(film: Radiograph, path: Path) -> Path:
+def write_dicom(label: Label, path: Path) -> Path:
+    """The labelled film as a scanner would send it."""
+    film = label.read_film()
+    film = film.resampled(Frame.of(film.shape).resize((SIDE_PX, SIDE_PX)))
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.SOPClassUID, dataset.Modality = uid.ComputedRadiographyImageStorage, "CR"
     dataset.StudyInstanceUID, dataset.SeriesInstanceUID = uid.generate_uid(), uid.generate_uid()
-    dataset.PixelSpacing, dataset.WindowCenter, dataset.WindowWidth = film.spacing.mm.round(5).tolist(), 2048, 4096
-    dataset.set_pixel_data(np.uint16(film.pixels * 4095), "MONOCHROME2", 12)
+    dataset.PixelSpacing = film.spacing.mm.round(5).tolist()
+    dataset.WindowCenter, dataset.WindowWidth = 2 ** (BITS - 1), 2**BITS
+    dataset.set_pixel_data(np.uint16(film.pixels * (2**BITS - 1)), "MONOCHROME2", BITS)
     dataset.save_as(path, enforce_file_format=True)
     return path
 
 
-def unseen(film: Radiograph) -> Radiograph:
-    """A copy with nothing cached, so that every timing pays for its own resizing."""
-    fresh = copy.copy(film)
-    vars(fresh).pop("content", None)
-    return fresh
+def retinanet_seconds(repeats: int) -> float:
+    """torchvision's RetinaNet ResNet-50 on one image of 608 px, the size at which CarinaNet runs it."""
+    import torch
+    from torchvision.models.detection import retinanet_resnet50_fpn
+
+    network = retinanet_resnet50_fpn(weights=None, weights_backbone=None, num_classes=2, min_size=608, score_thresh=0.5)
+    network.eval()
+    with torch.inference_mode():
+        return median_seconds(lambda: network([torch.rand(3, 608, 608)]), repeats)
 
 
-def through_python(source: Radiograph, folder: Path, baseline: float) -> None:
-    pipeline, detector, segmenter = Pipeline.default(), LandmarkDetector.pretrained(), CatheterSegmenter.pretrained()
-    onnx = LandmarkDetector.pretrained(), CatheterSegmenter.pretrained()
-    for model in onnx:
-        model.export_onnx(folder / "model.onnx")
-        model.use_onnx(folder / "model.onnx")
-    paths = [as_dicom(film_at(source, side), folder / f"{side}.dcm") for side in SIDES]
-    cases = [(path, film := read_radiograph(path), pipeline(film)) for path in paths]
-    writers = installed().writers
-    features = {
-        "read a DICOM": lambda path, film, found: read_radiograph(path),
-        "landmarks": lambda path, film, found: detector(unseen(film)),
-        "landmarks, onnxruntime": lambda path, film, found: onnx[0](unseen(film)),
-        "ridge trace": lambda path, film, found: trace_tube(unseen(film), found.landmarks["ett_tip"]),
-        "segment and link": lambda path, film, found: segmenter(unseen(film)),
-        "segment and link, onnxruntime": lambda path, film, found: onnx[1](unseen(film)),
-        "file to all findings": lambda path, film, found: pipeline(read_radiograph(path)),
-        **{
-            f"write {name}": lambda path, film, found, name=name: writers[name].film(film, found, folder, "film")
-            for name in ("overlay", "masks", "maps", "dicom")
-        },
-    }
-    print("\n| Python | " + " | ".join(f"{side}²" for side in SIDES) + " |\n" + "| --- " * (len(SIDES) + 1) + "|")
-    for title, work in features.items():
-        row(
-            title,
-            [timed(lambda work=work, case=case: work(*case), 3 if "write" in title else 9) for case in cases],
-            baseline,
-        )
-    batches = [timed(lambda film=film: detector([unseen(film) for _ in range(8)]), 1) / 8 for _, film, _ in cases]
-    row("landmarks, each of a batch of 8", batches, baseline)
+class TimedStage:
+    """A stage that notes how long each of its runs takes."""
 
-    paper, film = CatheterSegmenter(SegmenterConfig.paper()), cases[1][1]
-    theirs, ours = timed(lambda: paper.likelihood_maps(unseen(film)), 1), timed(lambda: segmenter(unseen(film)))
-    print(f"\nThe paper preset's network: {theirs:.2f} s, {theirs / ours:.1f}× segmenting and linking")
-    if torch.cuda.is_available():
-        on_gpu = LandmarkDetector.pretrained(device="cuda")
-        seconds = timed(lambda: on_gpu([unseen(film) for _ in range(64)]), 3)
-        print(f"Landmarks on CUDA, batched: {64 / seconds:.0f} films a second")
-    synthesis()
+    def __init__(self, stage, times: list[float]) -> None:
+        self.stage, self.times = stage, times
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.stage, name)
+
+    def run(self, film, findings: Findings) -> Findings:
+        results = []
+        self.times.append(seconds(lambda: results.append(self.stage.run(film, findings))))
+        return results[0]
 
 
-def synthesis() -> None:
-    """The same catheters on a small film and on one of 34 times its area; then catheters that grow with the film."""
-    cv2.setNumThreads(1)
-    rng, synthesizer = np.random.default_rng(0), Synthesizer()
-    small, carina = chest_phantom(rng)
-    recipes = [synthesizer.draw(small, rng=rng, carina=carina, devices=THREE) for _ in range(20)]
-    wide = Radiograph(np.pad(small.pixels, (0, 3000 - 512), mode="symmetric"), small.spacing)
-    fine, fine_carina = chest_phantom(rng, size_px=3000)
+def through_python(paths: list[Path], out: Path) -> tuple[list[float], dict[str, list[float]]]:
+    """Each film's time from file to all findings, and the times of each step, writers included."""
+    pipeline, steps = Pipeline.default(), defaultdict(list)
+    writers = {name: writer.film for name, writer in installed().writers.items() if writer.film}
+    warm_up = read_radiograph(paths[0])
+    for write in writers.values():
+        write(warm_up, pipeline(warm_up), out, "warm-up")
+    whole = [seconds(lambda path: pipeline(read_radiograph(path)), path) for path in paths]
 
-    def rates(make):
-        sparse = timed(lambda: [make(recipe) for recipe in recipes], 1)
-        whole = timed(lambda: [(s.image, s.class_mask, s.device_masks) is None for s in map(make, recipes)], 1)
-        return f"{len(recipes) / sparse:.0f} a second; {len(recipes) / whole:.0f} with the image and all masks"
+    steps["read the DICOM"] = [seconds(read_radiograph, path) for path in paths]
+    timed = Pipeline([TimedStage(stage, steps[f"the `{stage.name}` stage"]) for stage in pipeline.stages])
+    for path in paths:
+        film = read_radiograph(path)
+        findings = timed(film)
+        for name, write in writers.items():
+            steps[f"the `{name}` writer"].append(seconds(write, film, findings, out, path.stem))
+    return whole, steps
 
-    print("Synthesis on one core, three devices and distractors")
-    print("  512², drawn and rendered:", rates(lambda _: synthesizer(small, rng=rng, carina=carina, devices=THREE)))
-    print(
-        "  3000², the same strokes:", rates(lambda recipe: synthesizer.render(replace(recipe, shape=wide.shape), wide))
+
+def cold_starts(paths: list[Path], folder: Path) -> dict[str, float]:
+    """The median time of each command. They take turns, so that a change of load touches all alike."""
+    times = defaultdict(list)
+    for path in paths:
+        script = "import sys, tubeseg.core as core; core.Pipeline.default()(core.read_radiograph(sys.argv[1]))"
+        commands = {
+            "torch": (sys.executable, "-c", "import torch, torchvision"),
+            "analyze": (TUBESEG, "analyze", path, "--out", folder / f"one-{path.stem}"),
+            "python": (sys.executable, "-c", script, path),
+            "help": (TUBESEG, "--help"),
+        }
+        for name, command in commands.items():
+            times[name].append(seconds(run, *command))
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def stored_films(labels: list[Label], folder: Path) -> list[object]:
+    """The arguments that analyse copies of the films as they are stored, with their spacings."""
+    folder.mkdir()
+    rows = ["image,row_mm,col_mm"]
+    for number, label in enumerate(labels):
+        copy = Path(shutil.copy(label.folder / label.image, folder / f"{number}{Path(label.image).suffix}"))
+        rows.append(f"{copy.name},{label.spacing.row_mm},{label.spacing.col_mm}")
+    spacings = folder.with_suffix(".csv")
+    spacings.write_text("\n".join(rows), encoding="utf-8")
+    return [folder, "--spacing-table", spacings]
+
+
+def measure(labels: list[Label], size: Size, folder: Path) -> str:
+    """Every figure, as Markdown."""
+    intubated = [label for label in labels if label.ett_tip and not label.is_child]
+    (folder / "dicom").mkdir()
+    chosen = evenly(intubated, size.dicom_batch)
+    paths = [write_dicom(label, folder / f"dicom/{number}.dcm") for number, label in enumerate(chosen)]
+    stored = evenly(labels, min(size.stored_batch, len(labels)))
+
+    cold = cold_starts(evenly(paths, size.repeats), folder)
+    batch_seconds, batch_mb = run_watched(TUBESEG, "analyze", folder / "dicom", "--out", folder / "dicom-out")
+    arguments = stored_films(stored, folder / "stored")
+    stored_seconds, stored_mb = run_watched(TUBESEG, "analyze", *arguments, "--out", folder / "stored-out")
+    whole, steps = through_python(evenly(paths, size.python), folder / "written")
+    ours, retinanet = statistics.median(whole), retinanet_seconds(size.repeats)
+
+    machine = (
+        f"On {cv2.getNumberOfCPUs()} cores, with onnxruntime {version('onnxruntime')} and torch {version('torch')}."
     )
-    print(
-        "  3000², strokes six times finer:",
-        rates(lambda _: synthesizer(fine, rng=rng, carina=fine_carina, devices=THREE)),
-    )
-
-
-def measured(*command):
-    """The seconds that a command takes, and the peak megabytes of it and its workers together."""
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while True:
-            try:
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-                if process.wait(0.03):
-                    raise SystemExit(f"failed: {command}")
-                return time.perf_counter() - start, peak / 1e6
-            except (psutil.TimeoutExpired, subprocess.TimeoutExpired, psutil.NoSuchProcess):
-                continue
-
-
-def through_the_command(source: Radiograph, folder: Path) -> None:
-    def show(title, *command, repeats=3):
-        runs = [
-            measured(*(str(part).replace("OUT", tempfile.mkdtemp(dir=folder)) for part in command))
-            for _ in range(repeats)
+    ratios = [
+        [
+            "`tubeseg analyze` on one DICOM from a cold start, outputs included",
+            f"{cold['analyze']:.2f} s",
+            f"importing torch and torchvision, {cold['torch']:.2f} s",
+            f"{cold['analyze'] / cold['torch']:.2f} of it",
+        ],
+        [
+            "Python, from a file to all findings",
+            f"{ours:.2f} s",
+            f"torchvision's RetinaNet ResNet-50 alone, {retinanet:.2f} s",
+            f"{retinanet / ours:.1f}× as fast",
+        ],
+    ]
+    batches = [
+        [f"{len(paths)} DICOMs", f"{len(paths) / batch_seconds:.1f}", f"{batch_mb:.0f} MB"],
+        [f"{len(stored)} of val's films as stored", f"{len(stored) / stored_seconds:.1f}", f"{stored_mb:.0f} MB"],
+    ]
+    parts = [
+        [step, f"{statistics.median(times) * 1000:.0f} ms", f"{max(times) * 1000:.0f} ms"]
+        for step, times in steps.items()
+    ]
+    return "\n\n".join(
+        [
+            machine,
+            table(["One film", "Median", "Baseline", "Ratio"], ratios),
+            f"From a cold start, a Python script gets one film's findings in {cold['python']:.2f} s, "
+            f"and `tubeseg --help` takes {cold['help']:.2f} s.",
+            table(["`tubeseg analyze`, start and outputs included", "Films a second", "Largest process"], batches),
+            table([f"Each step in Python, over {size.python} DICOMs", "Median", "Slowest"], parts),
         ]
-        seconds, megabytes = np.median(runs, axis=0)
-        print(f"| {title} | {seconds:.2f} s | {megabytes:.0f} MB |", flush=True)
-
-    print("\n| Command, from a cold start | Time | Peak memory |\n| --- | --- | --- |")
-    show("baseline: import torch and torchvision", sys.executable, "-c", "import torch, torchvision")
-    show("`tubeseg --help`", TUBESEG, "--help")
-    show("`tubeseg plugins`", TUBESEG, "plugins")
-    for side in (512, 1024, 3000, 9500):
-        path = as_dicom(film_at(source, side), folder / f"{side}.dcm")
-        show(f"`analyze`, one {side}² DICOM", TUBESEG, "analyze", path, "--out", "OUT", repeats=1 if side > 3000 else 3)
-    show("`demo`", TUBESEG, "demo", "--out", "OUT", repeats=1)
-    show("`synth`, 40 phantoms", TUBESEG, "synth", "--count", 40, "--out", folder / "set", repeats=1)
-    labels = folder / "set/labels.jsonl"
-    show(
-        "`analyze`, those 40",
-        TUBESEG,
-        "analyze",
-        folder / "set/images",
-        "--spacing",
-        0.742,
-        "--out",
-        folder / "run",
-        repeats=1,
     )
-    show("`evaluate` them, with the page", TUBESEG, "evaluate", folder / "run", labels, "--out", "OUT", repeats=1)
-    show("`calibrate` on them", TUBESEG, "calibrate", labels, "--out", "OUT/site.json", repeats=1)
 
 
-def batches(source: Radiograph, folder: Path) -> None:
-    film, rng = film_at(source, 1024), np.random.default_rng(0)
-    print(
-        "\n| `analyze`, 1024² JPEG, every stage, default outputs | Films a second | Peak memory |\n| --- | --- | --- |"
-    )
-    for count in (100, 1000):
-        (films := folder / f"ward-{count}").mkdir()
-        for number in range(count):
-            shifted = np.roll(film.pixels, rng.integers(-20, 20), axis=1)
-            Image.fromarray(np.uint8(shifted * 255)).save(films / f"{number}.jpg", quality=92)
-        spacing = ",".join(map(str, film.spacing.mm))
-        seconds, megabytes = measured(TUBESEG, "analyze", films, "--spacing", spacing, "--out", folder / f"out-{count}")
-        print(f"| {count} films | {count / seconds:.2f} | {megabytes:.0f} MB |", flush=True)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("--quick", action="store_true", help="Few films, so that start-up weighs on the batches.")
+    parser.add_argument("--page", type=Path, help="Also put the figures in this page's marked section.")
+    arguments = parser.parse_args()
+    labels = [label for label in read_labels(arguments.labels) if label.split == "val" and label.spacing]
+    with tempfile.TemporaryDirectory() as scratch:
+        figures = measure(labels, QUICK if arguments.quick else FULL, Path(scratch))
+    print(figures)
+    if arguments.page:
+        page = arguments.page.read_text(encoding="utf-8")
+        arguments.page.write_text(PAGE_SECTION.sub(lambda _: f"\n{figures}\n\n", page), encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["python", "command", "batch"])
-    parser.add_argument("--film", type=Path, help="A chest film with an ETT. By default, a phantom.")
-    arguments = parser.parse_args()
-    generator = np.random.default_rng(7)
-    phantom, landmark = chest_phantom(generator, size_px=1024)
-    chest = (
-        read_radiograph(arguments.film)
-        if arguments.film
-        else Synthesizer()(phantom, rng=generator, carina=landmark, devices=THREE).film
-    )
-
-    retinanet = retinanet_resnet50_fpn(
-        weights=None, weights_backbone=None, num_classes=2, min_size=608, score_thresh=0.5
-    ).eval()
-    with torch.inference_mode():
-        reference = timed(lambda: retinanet([torch.rand(3, 608, 608)]), 5)
-    print(f"Baseline: RetinaNet ResNet-50 at 608 px takes {reference:.2f} s on {torch.get_num_threads()} threads")
-    with tempfile.TemporaryDirectory() as scratch:
-        if "python" in arguments.parts:
-            through_python(chest, Path(scratch), reference)
-        if "command" in arguments.parts:
-            through_the_command(chest, Path(scratch))
-        if "batch" in arguments.parts:
-            batches(chest, Path(scratch))
+    main()

@@ -35,12 +35,17 @@ class OnnxRunner(Runner):
         return onnx_model(stored_graph(self.header), self._source.tensors, self.config)
 
 
-def _open_session(model: bytes, threads: int | None) -> Any:
-    # Otherwise onnxruntime stores an identifier of the machine and uploads usage events to its maker.
+def import_onnxruntime() -> Any:
+    """The library, which would otherwise store an identifier of the machine and upload usage events to its maker."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def _open_session(model: bytes, threads: int | None) -> Any:
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     # OpenCV's count heeds a container's share of the cores, which onnxruntime's own does not.
     options.intra_op_num_threads = threads or cv2.getNumThreads()
