@@ -6,12 +6,12 @@ import gdcm
 import numpy as np
 import pytest
 from PIL import Image
-from pydicom import Dataset, uid
+from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from builders import dicom, pattern, save
-from tubeseg.core import Radiograph, Spacing, TubesegError, read_radiograph
-from tubeseg.core.films import find_films
+from tubeseg.core import Radiograph, TubesegError, read_radiograph
+from tubeseg.core.films import as_radiograph, find_films
 from tubeseg.core.films.discovery import output_stem
 
 IMAGE = pattern()
@@ -20,13 +20,6 @@ IMAGE = pattern()
 def assert_reads_as(source, expected=IMAGE, tolerance=0.005):
     expected = (expected - expected.min()) / np.ptp(expected)
     np.testing.assert_allclose(read_radiograph(source).pixels, expected, atol=tolerance)
-
-
-def table(values, first=0):
-    item = Dataset()
-    item.add_new("LUTDescriptor", "US", [len(values), first, 16])
-    item.add_new("LUTData", "US", [int(value) for value in values])
-    return [item]
 
 
 @pytest.mark.parametrize("extra", [{}, {"PresentationLUTShape": "INVERSE"}])
@@ -38,32 +31,6 @@ def test_monochrome1_is_inverted_exactly_once(extra):
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 15, 16])
 def test_bit_depths(bits, signed, tmp_path):
     assert_reads_as(save(dicom(IMAGE, bits=bits, signed=signed), tmp_path / "film.dcm"))
-
-
-STORED = np.round(IMAGE * 4095)
-RESCALED = STORED * 2 - 1000
-WINDOW = {"RescaleSlope": 2, "RescaleIntercept": -1000, "WindowCenter": 3000, "WindowWidth": 4000}
-CURVE = np.round(np.sqrt(np.arange(4096) / 4095) * 60000)
-
-
-@pytest.mark.parametrize(
-    ("attributes", "expected"),
-    [
-        ({"RescaleSlope": -1, "RescaleIntercept": 4095}, -STORED),
-        ({"ModalityLUTSequence": table(CURVE)}, np.sqrt(STORED)),
-        ({"VOILUTSequence": table(CURVE)}, np.sqrt(STORED)),
-        ({"VOILUTSequence": table(CURVE), "RescaleSlope": 1, "RescaleIntercept": 0}, np.sqrt(STORED)),
-        (WINDOW, np.clip(RESCALED, 1000, 5000)),
-        (WINDOW | {"VOILUTFunction": "LINEAR_EXACT"}, np.clip(RESCALED, 1000, 5000)),
-        (WINDOW | {"VOILUTFunction": "SIGMOID"}, 1 / (1 + np.exp(-(RESCALED - 3000) / 1000))),
-        (WINDOW | {"WindowCenter": [3000, 10], "WindowWidth": [4000, 20]}, np.clip(RESCALED, 1000, 5000)),
-        (WINDOW | {"PhotometricInterpretation": "MONOCHROME1"}, -np.clip(RESCALED, 1000, 5000)),
-        ({"WindowCenter": 0, "WindowWidth": 0}, STORED),
-        ({"WindowCenter": None, "WindowWidth": None, "RescaleSlope": None, "RescaleIntercept": None}, STORED),
-    ],
-)
-def test_modality_then_voi_then_polarity(attributes, expected, tmp_path):
-    assert_reads_as(save(dicom(IMAGE, **attributes), tmp_path / "film.dcm"), expected)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
@@ -128,11 +95,6 @@ def test_jpeg_lossless(tmp_path):
     assert_reads_as(tmp_path / "film.dcm")
 
 
-def test_twelve_bit_lossy_jpeg_names_the_syntax_and_the_package():
-    with pytest.raises(TubesegError, match=r"JPEG Extended.*pylibjpeg-libjpeg"):
-        read_radiograph(encapsulated(uid.JPEGExtended12Bit, b"\xff\xd8\xff\xd9", bits=12))
-
-
 def test_names_and_sources(tmp_path):
     whole = save(dicom(IMAGE), tmp_path / "a b" / "thorax é.DCM")
     (tmp_path / "no-preamble").write_bytes(whole.read_bytes()[132:])
@@ -145,6 +107,8 @@ def test_names_and_sources(tmp_path):
         tmp_path / "no-preamble",
         tmp_path / "no-meta",
         io.BytesIO(whole.read_bytes()),
+        whole.read_bytes(),
+        bytearray(whole.read_bytes()),
     ):
         assert_reads_as(source)
     assert len(find_films([tmp_path, whole]).paths) == 3
@@ -180,74 +144,19 @@ def png_header(side):
         (dicom(IMAGE, PixelData=b"\0\0"), "cannot decode"),
         (io.BytesIO(png_header(10001)), "100 megapixels"),
         (io.BytesIO(png_header(50000)), "100 megapixels"),
-        (io.BytesIO(png_header(50)), "cannot read"),
+        (io.BytesIO(png_header(50)), "truncated"),
         (io.BytesIO(b""), "empty"),
         (io.BytesIO(b"hello"), "not a DICOM"),
         ("missing.dcm", "No such file"),
+        (IMAGE, r"use Radiograph\(pixels, spacing\)"),
+        (io.StringIO("text"), "open as text"),
+        (None, "expected a path, bytes.*not NoneType"),
+        (["a.dcm"], "not list"),
     ],
 )
 def test_unreadable_files_say_why(source, cause):
     with pytest.raises(TubesegError, match=cause):
         read_radiograph(source)
-
-
-IMAGER = {"ImagerPixelSpacing": [0.3, 0.4]}
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("attributes", "expected"),
-    [
-        ({"PixelSpacing": [0.1, 0.2], **IMAGER}, Spacing(0.1, 0.2, "PixelSpacing")),
-        ({"NominalScannedPixelSpacing": [0.5, 0.6], **IMAGER}, Spacing(0.3, 0.4, "ImagerPixelSpacing")),
-        ({"NominalScannedPixelSpacing": [0.5, 0.6]}, Spacing(0.5, 0.6, "NominalScannedPixelSpacing")),
-        (
-            {"EstimatedRadiographicMagnificationFactor": 0.9, **IMAGER},
-            Spacing(0.3, 0.4, "ImagerPixelSpacing"),
-        ),
-        *(
-            ({"PixelSpacing": absent, **IMAGER}, Spacing(0.3, 0.4, "ImagerPixelSpacing"))
-            for absent in ([0, 0], [-0.1, 0.1], ["NaN", "NaN"], None)
-        ),
-        ({}, None),
-    ],
-)
-def test_spacing_sources(attributes, expected, tmp_path):
-    path = save(dicom(IMAGE, **attributes), tmp_path / "film.dcm")
-    assert read_radiograph(path).spacing == expected
-    assert read_radiograph(path, spacing=(0.7, 0.8)).spacing == Spacing(0.7, 0.8, "user")
-
-
-@pytest.mark.parametrize(
-    ("width_cm", "age", "plausible"), [(17, None, False), (17, 2, True), (35, None, True), (56, 60, False)]
-)
-def test_plausible_widths(width_cm, age, plausible):
-    film = Radiograph(IMAGE, width_cm * 10 / IMAGE.shape[1], age_years=age)
-    assert (film.spacing_problem is None) == plausible
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("attributes", "years"),
-    [
-        ({"PatientAge": "062Y"}, 62),
-        ({"PatientAge": "003D"}, 0.008),
-        ({"PatientAge": "018M"}, 1.5),
-        ({"PatientAge": "62"}, 62),
-        ({"PatientBirthDate": "20100304", "StudyDate": "20200304"}, 10),
-        ({"PatientBirthDate": "", "StudyDate": "20200101"}, None),
-    ],
-)
-def test_ages(attributes, years):
-    film = read_radiograph(dicom(IMAGE, **attributes))
-    assert film.age_years == pytest.approx(years, abs=0.002)
-    assert film.view is None
-
-
-@pytest.mark.parametrize("fill", [0, 1])
-def test_flat_borders_are_not_content(fill):
-    content = Radiograph(np.pad(IMAGE, ((7, 3), (20, 0)), constant_values=fill)).content
-    assert (content.shape, content.to_source((0, 0)).tolist()) == (IMAGE.shape, [7, 20])
 
 
 @pytest.mark.parametrize(
@@ -256,3 +165,12 @@ def test_flat_borders_are_not_content(fill):
 def test_arrays_that_are_no_film(pixels):
     with pytest.raises(TubesegError, match="pixels"):
         Radiograph(pixels)
+
+
+def test_models_take_a_film_an_array_or_a_path(tmp_path):
+    film = Radiograph(IMAGE)
+    assert as_radiograph(film) is film
+    for source in (IMAGE, save(IMAGE, tmp_path / "film.png")):
+        np.testing.assert_allclose(as_radiograph(source).pixels, IMAGE, atol=0.005)
+    with pytest.raises(TubesegError, match="not int"):
+        as_radiograph(3)

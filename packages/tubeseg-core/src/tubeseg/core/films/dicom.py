@@ -1,48 +1,68 @@
-"""DICOM: what pydicom leaves open about polarity, spacing and age."""
+"""From a DICOM file or dataset to a radiograph."""
 
+import io
+import zlib
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import numpy as np
 import pydicom
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut, pixel_array
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGExtended12Bit
+from pydicom.filereader import read_dataset, read_preamble
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
-from tubeseg.core.films import projection
+from tubeseg.core.films import header, projection
 from tubeseg.core.films.age import claimed_age
+from tubeseg.core.films.decoding import PIXEL_GROUP, frame_shape
+from tubeseg.core.films.grey_levels import grey_levels
 from tubeseg.core.films.header_spacing import claimed_spacing
 from tubeseg.core.films.plausibility import size_problem
-from tubeseg.core.films.radiograph import Doubts, Radiograph, check_pixel_count
-from tubeseg.core.geometry import Array, Spacing
+from tubeseg.core.films.radiograph import Doubts, Radiograph
+from tubeseg.core.geometry import Spacing
 from tubeseg.core.support.errors import TubesegError
 
-PIXEL_GROUP = 0x7FE00000
+MAX_HEADER_BYTES = 32 << 20
+MAX_BYTES_PER_PIXEL = 4
 
 
-def read_dicom(file: BinaryIO, name: str, spacing: Spacing | None) -> Radiograph:
-    """Read a DICOM file, with or without its preamble."""
-    dataset = pydicom.dcmread(file, force=True)
-    if "TransferSyntaxUID" not in dataset.file_meta:
-        implicit = dataset.original_encoding[0]
-        dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
-    return from_dataset(dataset, name, spacing)
+def parse_dicom(content: bytes) -> Dataset:
+    """Parse a DICOM file, with or without its preamble."""
+    check_inflation(io.BytesIO(content))
+    return pydicom.dcmread(io.BytesIO(content), force=True)
+
+
+def check_inflation(file: BinaryIO) -> None:
+    """Refuse a deflated file that holds far more than its picture. pydicom would inflate all of it first."""
+    read_preamble(file, force=True)
+    meta = read_dataset(file, False, True, stop_when=lambda tag, vr, length: tag.group != 2)
+    if header.text(meta, "TransferSyntaxUID") != DeflatedExplicitVRLittleEndian:
+        return
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    start = inflater.decompress(file.read(), MAX_HEADER_BYTES)
+    if len(start) < MAX_HEADER_BYTES:
+        return
+    # Tags ascend, so stop at the first that does not: a run of zeros would parse as millions of them.
+    attributes = read_dataset(
+        io.BytesIO(start), False, True, stop_when=lambda tag, vr, length: not 0 < tag < PIXEL_GROUP
+    )
+    rows, cols = frame_shape(attributes) if "Rows" in attributes else (0, 0)
+    allowed_bytes = rows * cols * MAX_BYTES_PER_PIXEL
+    while allowed_bytes >= 0:
+        inflated_bytes = len(inflater.decompress(inflater.unconsumed_tail, MAX_HEADER_BYTES))
+        if not inflated_bytes:
+            return
+        allowed_bytes -= inflated_bytes
+    raise TubesegError("the file inflates to far more than its picture needs")
 
 
 def from_dataset(dataset: Dataset, name: str, spacing: Spacing | None) -> Radiograph:
-    """Decode `dataset`, which is left unchanged."""
+    """Decode `dataset`, which is left unchanged. `spacing` overrides its own."""
     modality = projection.claimed_modality(dataset)
     if modality in projection.NOT_RADIOGRAPHS:
         raise TubesegError(f"the modality is {modality}, not a radiograph")
-    if "PixelData" not in dataset:
-        raise TubesegError("the file has no pixel data: it is truncated, or not an image")
-    if int(dataset.get("NumberOfFrames") or 1) > 1:
-        raise TubesegError("multi-frame images are not supported")
-    check_pixel_count(dataset.Rows, dataset.Columns)
     age = claimed_age(dataset)
     film = Radiograph(
-        _displayed(_decoded(dataset), dataset),
+        grey_levels(dataset),
         spacing,
         source=name,
         age_years=age.years,
@@ -67,54 +87,8 @@ def _take_header_spacing(film: Radiograph, dataset: Dataset) -> None:
 
 
 def _without_pixels(dataset: Dataset) -> Dataset:
+    """A copy of the other attributes. They stay unconverted, so that a broken one costs nothing here."""
     attributes = Dataset({tag: element for tag, element in dataset.items() if tag < PIXEL_GROUP})
     attributes.set_original_encoding(*dataset.original_encoding, dataset.original_character_set)
     attributes.file_meta = getattr(dataset, "file_meta", FileMetaDataset())
     return attributes
-
-
-def _decoded(dataset: Dataset) -> Array:
-    syntax = UID(dataset.file_meta.TransferSyntaxUID)
-    try:
-        return pixel_array(dataset)
-    except Exception as error:
-        if syntax == JPEGExtended12Bit and dataset.get("BitsStored") != 8:
-            raise TubesegError(
-                f"12-bit lossy JPEG ({syntax.name}, {syntax}) needs the packages pylibjpeg and "
-                "pylibjpeg-libjpeg, which is GPL and so not installed with tubeseg"
-            ) from error
-        raise TubesegError("cannot decode the pixels") from error
-
-
-def _displayed(stored: Array, dataset: Dataset) -> Array:
-    """Apply the modality table, the first VOI table or window, and the polarity."""
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        return apply_color_lut(stored, dataset)
-    if stored.ndim == 3:
-        return stored
-    low, high = int(stored.min()), int(stored.max())
-    if high - low >= 1 << 16:
-        return _grey_levels(stored, dataset)
-    # Transform each grey level once, not each pixel. Negative levels index from the table's end.
-    levels = np.arange(low, high + 1).astype(stored.dtype)
-    if max(-low, high) >= 1 << 16:
-        return _grey_levels(levels, dataset)[stored - low]
-    table = np.zeros(1 << 17, np.float32)
-    table[levels] = _grey_levels(levels, dataset)
-    return table[stored]
-
-
-def _grey_levels(stored: Array, dataset: Dataset) -> Array:
-    is_rescaled = dataset.get("RescaleSlope") and dataset.get("RescaleIntercept") is not None
-    values = apply_modality_lut(stored, dataset) if is_rescaled or dataset.get("ModalityLUTSequence") else stored
-    width, is_exact = _first(dataset.get("WindowWidth")), dataset.get("VOILUTFunction") in ("LINEAR_EXACT", "SIGMOID")
-    if dataset.get("VOILUTSequence"):
-        values = apply_voi_lut(np.rint(values).astype(np.int64), dataset)
-    elif width > (0 if is_exact else 1) and dataset.get("WindowCenter") is not None:
-        values = apply_voi_lut(values, dataset)
-    inverted = dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
-    return values.astype(np.float32) * (-1 if inverted else 1)
-
-
-def _first(value: Any) -> float:
-    return float(np.ravel(value or 0)[0])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from tubeseg.core.films import projection
 from tubeseg.core.films.age import is_childs_age
+from tubeseg.core.films.content import content_box
 from tubeseg.core.films.plausibility import size_problem
 from tubeseg.core.geometry import Array, Frame, Shape, Spacing, SpacingLike
 from tubeseg.core.support.errors import TubesegError
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
 MAX_PIXELS = 100_000_000
+TOO_MANY_PIXELS = f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels"
+MULTI_FRAME = "multi-frame images are not supported"
 TYPICAL_WIDTH_MM = 390
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -24,7 +27,14 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 def check_pixel_count(rows: int, cols: int) -> None:
     """Refuse an image that is too large to decode."""
     if rows * cols > MAX_PIXELS:
-        raise TubesegError(f"{rows} × {cols} pixels is over the limit of 100 megapixels")
+        raise TubesegError(TOO_MANY_PIXELS)
+
+
+def as_grey(pixels: Array) -> Array:
+    """Turn (rows, cols, channels) grey, RGB or RGBA into (rows, cols). Any other shape is left as it is."""
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+        return pixels
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3] @ LUMA
 
 
 @dataclass(frozen=True)
@@ -119,12 +129,9 @@ class Radiograph:
 
     @cached_property
     def content(self) -> Frame:
-        """The film less any flat border around it."""
-        top, left, part = 0, 0, self.pixels
-        for _ in range(2):  # a border may lie around another
-            rows, cols = _busy_span(part), _busy_span(part.T)
-            top, left, part = top + rows.start, left + cols.start, part[rows, cols]
-        return Frame.of(self.shape).crop(top, left, (part.shape[0], part.shape[1]))
+        """The film less any border, padding, shutter or unexposed plate around it."""
+        rows, cols = content_box(self.pixels)
+        return Frame.of(self.shape).crop(rows.start, cols.start, (rows.stop - rows.start, cols.stop - cols.start))
 
     @property
     def spacing_problem(self) -> str | None:
@@ -169,8 +176,7 @@ class Radiograph:
 def _unit_grey(pixels: Array) -> Array:
     if pixels.dtype.kind not in "buif":
         raise TubesegError(f"pixels must be numbers, not {pixels.dtype}")
-    if pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4):
-        pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3] @ LUMA
+    pixels = as_grey(pixels)
     if pixels.ndim != 2 or not pixels.size:
         raise TubesegError(f"pixels must be (rows, cols) or (rows, cols, 3), not {pixels.shape}")
     check_pixel_count(*pixels.shape)
@@ -181,12 +187,3 @@ def _unit_grey(pixels: Array) -> Array:
     grey /= max(float(grey.max()), 1e-30)
     grey.flags.writeable = False
     return grey
-
-
-def _busy_span(pixels: Array) -> slice:
-    """The rows from the first that is not flat to the last. A few letters leave a row flat."""
-    sample = np.sort(pixels[:, :: max(1, pixels.shape[1] // 96)], axis=1)
-    margin = sample.shape[1] // 16
-    spread = sample[:, -1 - margin] - sample[:, margin]
-    busy = np.flatnonzero(spread > 0.025 * spread.max())
-    return slice(int(busy[0]), int(busy[-1]) + 1) if len(busy) >= 16 else slice(0, len(pixels))

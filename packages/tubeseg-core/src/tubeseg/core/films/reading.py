@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
 
-from tubeseg.core.films.radiograph import Radiograph, check_pixel_count
+from tubeseg.core.films.pictures import PICTURE_SIGNATURES, picture_pixels
+from tubeseg.core.films.radiograph import Radiograph
 from tubeseg.core.geometry import Array, Spacing, SpacingLike
 from tubeseg.core.support.errors import TubesegError
 from tubeseg.core.support.files import StrPath, read_bytes
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 FilmFile: TypeAlias = "StrPath | bytes | bytearray | memoryview | BinaryIO | Dataset"
 FilmLike: TypeAlias = "Radiograph | Array | FilmFile"
 
-PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0")
 BARE_DICOM_SIGNATURES = (b"\x02\x00", b"\x08\x00")
 
 
@@ -94,31 +94,12 @@ def _read(source: object, spacing: Spacing | None) -> Radiograph:
 
 
 def _read_file(content: bytes, name: str, spacing: Spacing | None) -> Radiograph:
-    file = io.BytesIO(content)  # from memory, so that a damaged length cannot ask for more than the file holds
-    match sniff(file):
+    """Parse from memory, so that a damaged length cannot ask for more than the file holds."""
+    match sniff(io.BytesIO(content)):
         case "dicom":
-            from tubeseg.core.films.dicom import read_dicom
+            from tubeseg.core.films.dicom import from_dataset, parse_dicom
 
-            return read_dicom(file, name, spacing)
+            return from_dataset(parse_dicom(content), name, spacing)
         case "picture":
-            return Radiograph(_picture_pixels(file), spacing, source=name)
-    raise TubesegError("not a DICOM, PNG, JPEG or TIFF file" if file.read(1) else "the file is empty")
-
-
-def _picture_pixels(file: BinaryIO) -> Array:
-    from PIL import Image, ImageOps
-
-    try:
-        picture = Image.open(file, formats=["PNG", "JPEG", "TIFF"])
-    except Image.DecompressionBombError:
-        raise TubesegError("the picture is over the limit of 100 megapixels") from None
-    except Image.UnidentifiedImageError:
-        raise TubesegError("the picture's header is damaged") from None
-    check_pixel_count(picture.height, picture.width)
-    if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:  # MPO: a JPEG with a preview
-        raise TubesegError("multi-frame images are not supported")
-    # Pillow honours a TIFF's "white is zero" only up to 8 bits.
-    negative = picture.mode.startswith("I") and getattr(picture, "tag_v2", {}).get(262) == 0
-    ImageOps.exif_transpose(picture, in_place=True)
-    pixels = np.asarray(picture if picture.mode[0] in "IF" else picture.convert("L"))
-    return ~pixels if negative else pixels
+            return Radiograph(picture_pixels(content), spacing, source=name)
+    raise TubesegError("not a DICOM, PNG, JPEG or TIFF file" if content else "the file is empty")
