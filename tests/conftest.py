@@ -30,6 +30,7 @@ class Brightest:
         time.sleep(0.1 * ("slow" in name))
         row, col = divmod(int(film.pixels.argmax()), film.shape[1])
         marks = {"ett_tip": Landmark(row, col, 0.9), "carina": Landmark(40, col, 0.9)}
+        findings = findings.with_evidence({"ett_course.quick": 0.9})
         return replace(findings, landmarks=marks, calibration=Calibration(3, 0, 1, 2))
 
 @hookimpl

@@ -18,14 +18,17 @@ def judge(distance_mm, *, rule=None, film=None, aside_mm=0, without=None, **chan
         "carina": Landmark(100, 50, 0.9),
     }
     marks.pop(without, None)
-    findings = Findings(landmarks=marks, evidence={"ett.a": 0.9}, calibration=Calibration(5, 0, 1, 2.4))
+    findings = Findings(
+        landmarks=marks, evidence={"ett.a": 0.9, "ett_course.a": 0.9}, calibration=Calibration(5, 0, 1, 2.4)
+    )
     return (rule or EttRule())(Radiograph(PIXELS, **{"spacing": (2, 4), **(film or {})}), replace(findings, **changes))
 
 
 @pytest.mark.parametrize(
     ("distance_mm", "verdict"),
     [(-10, "bronchial"), (0, "bronchial"), (1, "too_low"), (24.9, "too_low"), (25, "indeterminate"),
-     (31.9, "indeterminate"), (32, "good"), (70, "good"), (70.1, "too_high")],
+     (31.9, "indeterminate"), (32, "good"), (63, "good"), (63.1, "indeterminate"), (65.1, "too_high"),
+     (70.1, "too_high")],
 )  # fmt: skip
 def test_depths(distance_mm, verdict):
     found = judge(distance_mm)
@@ -40,7 +43,10 @@ def test_depths(distance_mm, verdict):
         ({"unfit": ("upside down",), "evidence": {"ett.a": 0}}, "upside down", False),
         ({"film": {"view": "LL"}}, "frontal", False),
         ({"film": {"body_part": "LEG"}}, "not a chest", False),
-        ({"evidence": {"ett.a": 0.35}}, "unsure", True),
+        ({"evidence": {"ett.a": 0.55}}, "unsure", True),
+        ({"evidence": {"ett.a": 0.35}}, "unsure", False),
+        ({"evidence": {"ett.a": 1}}, "no stage checked", True),
+        ({"evidence": {"ett.a": 1, "ett_course.a": 1, "ett_course.ridge": 0}}, "no tube runs up", True),
         ({"evidence": {"ett.a": 1, "ett.b": 0.05}}, "disagree", True),
         ({"evidence": {"ett.a": 1, "ett_tip.b": 0.05}}, "where the tube ends", True),
         ({"evidence": {"ett.a": 1, "ett_course.b": 0}}, "no tube runs up", True),
@@ -71,11 +77,9 @@ def test_no_tube_needs_a_stage_that_looked():
 
 def test_a_child_is_judged_only_by_the_users_limits():
     rule = EttRule(child_low_mm=5, child_high_mm=25)
-    assert [judge(mm, rule=rule, film={"age_years": 3}).verdict for mm in (8, 20, 30)] == [
-        "too_low",
-        "good",
-        "too_high",
-    ]
+    third_size = {"film": {"age_years": 1}, "adult_pixel_mm": 3 * 8**0.5}
+    assert [judge(mm, rule=rule, **third_size).verdict for mm in (6, 15, 30)] == ["too_low", "good", "too_high"]
+    assert judge(15, rule=rule, **third_size).interval_mm == pytest.approx((11, 19))
     assert judge(20, rule=rule).verdict == "too_low"
 
 

@@ -9,8 +9,8 @@ import click
 from tubeseg.core.cli import analyze, demo, evaluate, plugins
 from tubeseg.core.devices import DeviceType
 from tubeseg.core.devices.builtin import BUILTIN_TYPES
-from tubeseg.core.plugins import PlacementRule, Writer, hookimpl
-from tubeseg.core.rules import EttRule
+from tubeseg.core.plugins import Rule, Writer, hookimpl
+from tubeseg.core.rules import EttRule, TracheostomyRule, UmbilicalArterialRule, UmbilicalVenousRule
 
 
 def _on_use(name: str) -> Callable[..., Any]:
@@ -23,8 +23,8 @@ def tubeseg_device_types() -> tuple[DeviceType, ...]:
 
 
 @hookimpl
-def tubeseg_rules() -> list[PlacementRule]:
-    return [EttRule()]
+def tubeseg_rules() -> list[Rule]:
+    return [EttRule(), TracheostomyRule(), UmbilicalVenousRule(), UmbilicalArterialRule()]
 
 
 @hookimpl

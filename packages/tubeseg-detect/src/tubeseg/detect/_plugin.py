@@ -1,4 +1,6 @@
-"""Registers the two learnt stages and the commands that train and export them."""
+"""Registers the learnt stages and the commands that train and export them."""
+
+from pathlib import Path
 
 import click
 
@@ -6,7 +8,14 @@ from tubeseg.core.plugins import Stage, StageOptions, StageSpec, hookimpl
 from tubeseg.detect import commands
 from tubeseg.detect.calibration.command import calibrate
 from tubeseg.detect.export_command import export_onnx
+from tubeseg.detect.stages import CATHETERS, LANDMARKS, VIEW
 from tubeseg.detect.weights import shipped
+
+
+def _view(options: StageOptions) -> Stage:
+    from tubeseg.detect.view import ViewCheck
+
+    return ViewCheck(options.weights, device=options.device, threads=options.threads)
 
 
 def _landmarks(options: StageOptions) -> Stage:
@@ -20,20 +29,36 @@ def _landmarks(options: StageOptions) -> Stage:
 def _catheters(options: StageOptions) -> Stage:
     from tubeseg.detect.segmenter import CatheterSegmenter
 
-    return CatheterSegmenter.pretrained(options.weights, device=options.device, threads=options.threads)
+    return CatheterSegmenter.pretrained(
+        options.weights, device=options.device, threads=options.threads, type_weights=options.type_weights
+    )
 
 
-LANDMARKS = StageSpec(
-    name="landmarks", load=_landmarks, gives=("ett_tip", "carina"), order=10, weights=shipped("detector")
-)
-CATHETERS = StageSpec(
-    name="catheters", load=_catheters, gives=("devices", "maps"), order=30, weights=shipped("segmenter")
-)
+def _catheter_types(options: StageOptions) -> list[str]:
+    from tubeseg.detect.weights.files import read_weights
+
+    def types_in(path: Path) -> tuple[str, ...]:
+        return read_weights(path, "segmenter").config.types
+
+    own = [name for name, path in options.type_weights.items() if name in types_in(path)]
+    return [*types_in(options.weights or shipped("segmenter")), *own]
 
 
 @hookimpl
 def tubeseg_stages() -> list[StageSpec]:
-    return [LANDMARKS, CATHETERS]
+    return [
+        StageSpec(**VIEW._asdict(), load=_view, order=0, weights=shipped("view")),
+        StageSpec(**LANDMARKS._asdict(), load=_landmarks, order=10, weights=shipped("detector"), includes=(VIEW.name,)),
+        StageSpec(
+            **CATHETERS._asdict(),
+            load=_catheters,
+            order=30,
+            weights=shipped("segmenter"),
+            includes=(VIEW.name,),
+            types=_catheter_types,
+            runs_type_weights=True,
+        ),
+    ]
 
 
 @hookimpl

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
-from tubeseg.core.films import Radiograph
+from tubeseg.core.films import FilmLike, Radiograph, as_radiograph
 from tubeseg.core.findings import Calibration, Findings, Landmark
 from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
-from tubeseg.detect._plugin import LANDMARKS
 from tubeseg.detect.configs.detector import DetectorConfig
 from tubeseg.detect.preprocessing import GRID_PX, filter_channels, working_image
 from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
+from tubeseg.detect.stages import LANDMARKS
 from tubeseg.detect.view import ViewCheck
 from tubeseg.detect.voting import Look, Vote, vote
 
@@ -28,6 +28,12 @@ CLOSE_LOOKS = ((1.0, 0.7, True), (1.18, 0.66, False), (1.08, 0.56, True))
 OVERVIEW_SHARE = (0.75, 0.7)  # of the film's height, from the top, and of its width, about the middle
 FOUND_FROM = {"ett_tip": 0.3, "carina": 0.15}
 SCATTER_PX = 20.0
+
+
+class Landmarks(dict[str, Landmark]):
+    """Landmarks by name. `reasons` says why any is missing."""
+
+    reasons: tuple[str, ...] = ()
 
 
 class LandmarkDetector:
@@ -51,7 +57,7 @@ class LandmarkDetector:
         The checksum of the weights, which ties a calibration to them.
     """
 
-    name, needs, gives = LANDMARKS.name, LANDMARKS.needs, LANDMARKS.gives
+    name, needs, gives = LANDMARKS
 
     def __init__(
         self,
@@ -64,6 +70,7 @@ class LandmarkDetector:
         self.runner = as_runner(network, device=device)
         self.config: DetectorConfig = self.runner.config
         self.view_check = ViewCheck(view_weights, device=device, threads=threads)
+        self.includes = (self.view_check,)
         self.calibration: Calibration | None = None
         self.identity = self.runner.identity
 
@@ -93,18 +100,22 @@ class LandmarkDetector:
         return detector
 
     @overload
-    def __call__(self, films: Radiograph) -> dict[str, Landmark]: ...
+    def __call__(self, films: FilmLike) -> Landmarks: ...  # type: ignore[overload-overlap]  # a str is a sequence
     @overload
-    def __call__(self, films: Sequence[Radiograph]) -> list[dict[str, Landmark]]: ...
-    def __call__(self, films: Radiograph | Sequence[Radiograph]) -> dict[str, Landmark] | list[dict[str, Landmark]]:
+    def __call__(self, films: Sequence[FilmLike]) -> list[Landmarks]: ...
+    def __call__(self, films: "FilmLike | Sequence[FilmLike]") -> Landmarks | list[Landmarks]:
         """Return ``ett_tip`` and ``carina`` in the film's own pixels, for one film or each of several.
 
-        A landmark that was not found has no key, and an unfit film has neither.
+        A film is a `Radiograph`, an array of pixels, or anything that `read_radiograph` reads.
+        A landmark that was not found has no key, and an unfit film has neither: `reasons` says why.
         """
-        if isinstance(films, Radiograph):
+        if not isinstance(films, Sequence) or isinstance(films, str | bytes | bytearray | memoryview):
             return self([films])[0]
-        batches = (films[first : first + FILMS_AT_ONCE] for first in range(0, len(films), FILMS_AT_ONCE))
-        return [dict(findings.landmarks) for batch in batches for findings in self._examine(batch, Findings())]
+        results = []
+        for first in range(0, len(films), FILMS_AT_ONCE):
+            batch = [as_radiograph(film) for film in films[first : first + FILMS_AT_ONCE]]
+            results += [_with_reasons(findings) for findings in self._examine(batch, Findings())]
+        return results
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
         """The ``landmarks`` stage."""
@@ -128,8 +139,8 @@ class LandmarkDetector:
     def _examine(self, films: Sequence[Radiograph], before: Findings) -> list[Findings]:
         working, results = [working_image(film, self.config.side_px) for film in films], []
         all_looks = self.looks([pixels for pixels, _ in working])
-        for film, (pixels, frame), looks in zip(films, working, all_looks, strict=True):
-            findings = self.view_check(film, pixels, before)
+        for film, (_, frame), looks in zip(films, working, all_looks, strict=True):
+            findings = self.view_check.ensure(film, before)
             results.append(findings if findings.unfit else self._conclude(looks, frame, film, findings))
         return results
 
@@ -147,6 +158,13 @@ class LandmarkDetector:
         claims = {"ett": presence, "ett_course": course, "tracheostomy": vote(looks, "tracheostomy_tip").score}
         findings = findings.with_evidence({f"{claim}.{self.name}": score for claim, score in claims.items()})
         return replace(findings, landmarks={**findings.landmarks, **found}, calibration=self.calibration)
+
+
+def _with_reasons(findings: Findings) -> Landmarks:
+    absences = {"ett_tip": "no endotracheal tube was seen", "carina": "the carina was not found"}
+    found = Landmarks({name: mark for name, mark in findings.landmarks.items() if name in absences})
+    found.reasons = findings.unfit or tuple(reason for name, reason in absences.items() if name not in found)
+    return found
 
 
 def _overview_frame(pixels: Array) -> Frame:

@@ -1,5 +1,6 @@
 """Finds every tube and line."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -7,24 +8,23 @@ import cv2
 import numpy as np
 
 from tubeseg.core.devices import UNKNOWN_TYPE
-from tubeseg.core.films import Radiograph
-from tubeseg.core.findings import Device, Findings, Landmark
+from tubeseg.core.films import FilmLike, Radiograph, as_radiograph
+from tubeseg.core.findings import Device, Findings
 from tubeseg.core.geometry import Array, Frame
+from tubeseg.core.support.errors import UsageError
 from tubeseg.core.support.files import StrPath
-from tubeseg.detect._plugin import CATHETERS
 from tubeseg.detect.activations import sigmoid, softmax
 from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
 from tubeseg.detect.linking import devices_from_maps
 from tubeseg.detect.preprocessing import segmenter_channels, working_image
 from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
+from tubeseg.detect.stages import CATHETERS
 from tubeseg.detect.view import ViewCheck
 
 if TYPE_CHECKING:
     from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 
 ETT_ROWS = 40
-# A trace's end is rough where a gastric tube runs on from it, so it counts for less against a surer landmark.
-SAME_TIP_MM = ((0.55, 0.8), (15, 70))  # the landmark's confidence, and the gap that is then a disagreement
 
 
 class _Maps(NamedTuple):
@@ -49,9 +49,11 @@ class CatheterSegmenter:
     ----------
     types
         The device types that these weights tell apart.
+    specialists
+        Further segmenters, each of which reports only the device type that it is listed under.
     """
 
-    name, needs, gives = CATHETERS.name, CATHETERS.needs, CATHETERS.gives
+    name, needs, gives = CATHETERS
 
     def __init__(
         self,
@@ -63,21 +65,45 @@ class CatheterSegmenter:
         self.runner = as_runner(network, device=device)
         self.config: SegmenterConfig = self.runner.config
         self.view_check = ViewCheck(device=device, threads=threads)
+        self.includes = (self.view_check,)
+        self.identity = self.runner.identity
         self.types = self.config.types or (UNKNOWN_TYPE,)
+        self.specialists: dict[str, CatheterSegmenter] = {}
 
     @classmethod
     def pretrained(
-        cls, weights: StrPath | None = None, *, device: str = "cpu", threads: int | None = None
+        cls,
+        weights: StrPath | None = None,
+        *,
+        device: str = "cpu",
+        threads: int | None = None,
+        type_weights: Mapping[str, StrPath] | None = None,
     ) -> "CatheterSegmenter":
-        """Load the shipped weights, or a file from ``tubeseg train segmenter``. Nothing is downloaded."""
-        return cls(load_runner(weights, "segmenter", device=device, threads=threads), device=device, threads=threads)
+        """Load the shipped weights, or a file from ``tubeseg train segmenter``. Nothing is downloaded.
 
-    def __call__(self, film: Radiograph) -> list[Device]:
-        """Return each tube and line, with its centreline from entry to tip in the film's own pixels."""
-        return self._devices(self._maps(film), film)
+        `type_weights` names further such files, by the one device type that each is to report.
+        """
+        segmenter = cls(
+            load_runner(weights, "segmenter", device=device, threads=threads), device=device, threads=threads
+        )
+        for name, path in (type_weights or {}).items():
+            specialist = cls.pretrained(path, device=device, threads=threads)
+            if name not in specialist.types:
+                raise UsageError(f"{path} was not trained on the device type {name!r}")
+            segmenter.specialists[name] = specialist
+        return segmenter
 
-    def likelihood_maps(self, film: Radiograph) -> list[Array]:
+    def __call__(self, film: FilmLike) -> list[Device]:
+        """Return each tube and line, with its centreline from entry to tip in the film's own pixels.
+
+        A film is a `Radiograph`, an array of pixels, or anything that `read_radiograph` reads.
+        """
+        film = as_radiograph(film)
+        return self._with_specialists(self._devices(self._maps(film), film), film)
+
+    def likelihood_maps(self, film: FilmLike) -> list[Array]:
         """For each scale, coarse first, the (3, rows, cols) chances of background, catheter and text."""
+        film = as_radiograph(film)
         outputs, frame = self._logits(film)
         maps = []
         for logits in outputs:
@@ -88,22 +114,16 @@ class CatheterSegmenter:
         return maps
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
-        """The ``catheters`` stage. It also says how far it agrees with an earlier stage's ETT."""
-        findings = self.view_check(film, working_image(film, self.config.side_px)[0], findings)
+        """The ``catheters`` stage."""
+        findings = self.view_check.ensure(film, findings)
+        if findings.unfit:
+            return findings
         maps, evidence = self._maps(film), {}
-        devices, tip = self._devices(maps, film), findings.landmarks.get("ett_tip")
+        devices = self._with_specialists(self._devices(maps, film), film)
         if "ett" in self.types:
             by_row = (maps.likelihood * maps.types[self.types.index("ett")]).max(axis=1)
             # Cubed, because in the neck any tube is half an ETT to this network.
             evidence[f"ett.{self.name}"] = float(np.sort(by_row)[-ETT_ROWS:].mean() ** 3)
-        for number, device in enumerate(devices):
-            if device.type == "ett" and not tip and max(findings.scores("tracheostomy").values(), default=0) > 0.5:
-                devices[number] = replace(device, type="tracheostomy")  # the detector tells these two apart better
-            elif device.type == "ett" and tip:
-                gap_mm = np.hypot(*(np.subtract(device.tip, tip.point) * film.working_mm))
-                allowed_mm = np.interp(tip.confidence, *SAME_TIP_MM)
-                evidence[f"ett_tip.{self.name}"] = float(0.3 ** ((gap_mm / allowed_mm) ** 2))
-                devices[number] = _ending_at(device, tip) if gap_mm < allowed_mm else device
         return replace(findings.with_devices(devices).with_evidence(evidence), likelihood=(maps.likelihood, maps.frame))
 
     def export_onnx(self, path: StrPath) -> None:
@@ -113,6 +133,12 @@ class CatheterSegmenter:
     def use_onnx(self, path: StrPath) -> None:
         """From now on, run what `export_onnx` wrote with onnxruntime."""
         self.runner = onnx_file_runner(path, self.runner)
+
+    def _with_specialists(self, devices: list[Device], film: Radiograph) -> list[Device]:
+        devices = [device for device in devices if device.type not in self.specialists]
+        for name, specialist in self.specialists.items():
+            devices += [device for device in specialist(film) if device.type == name]
+        return devices
 
     def _logits(self, film: Radiograph) -> tuple[tuple[Array, ...], Frame]:
         config = self.config
@@ -135,9 +161,3 @@ class CatheterSegmenter:
             )
             for device in devices_from_maps(maps.likelihood, maps.types, self.types)
         ]
-
-
-def _ending_at(tube: Device, tip: Landmark) -> Device:
-    """The detector places a tip better than the end of a thinned mask does."""
-    above = tube.centerline[:-1][tube.centerline[:-1, 0] < tip.row]
-    return replace(tube, centerline=np.vstack([above, tip.point])) if len(above) else tube

@@ -11,8 +11,9 @@ from tubeseg.core.geometry import Array
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect.activations import sigmoid, softmax
 from tubeseg.detect.configs.view import THUMBNAIL_PX, VIEWS
-from tubeseg.detect.preprocessing import filter_channels, stretch
+from tubeseg.detect.preprocessing import filter_channels, stretch, working_image
 from tubeseg.detect.runner import load_runner
+from tubeseg.detect.stages import VIEW
 
 REASONS = {
     "sideways": "the film looks turned on its side",
@@ -22,7 +23,7 @@ REASONS = {
 }
 SMALLEST_SIDE_PX = 128
 UPRIGHT_FROM = 0.5
-CHILD = "child.view"
+WORKING_SIDE_PX = 512
 
 
 def thumbnail_channels(pixels: Array) -> Array:
@@ -31,24 +32,28 @@ def thumbnail_channels(pixels: Array) -> Array:
 
 
 class ViewCheck:
-    """Two plain tests, for blank films and for noise, and then a small classifier."""
+    """The ``view`` stage: two plain tests, for blank films and for noise, and then a small classifier."""
+
+    name, needs, gives = VIEW
 
     def __init__(self, weights: StrPath | None = None, *, device: str = "cpu", threads: int | None = None) -> None:
         self.runner = load_runner(weights, "view", device=device, threads=threads)
+        self.identity = self.runner.identity
 
-    def __call__(self, film: Radiograph, pixels: Array, findings: Findings) -> Findings:
-        """Add why the film is unfit, if it is, and the chance of a small child. `pixels` is its working image.
+    def ensure(self, film: Radiograph, findings: Findings) -> Findings:
+        """Run this stage, unless a pipeline already has. It is for a learnt stage that is called by itself."""
+        return findings if self.name in findings.scores("child") else self.run(film, findings)
 
-        Each learnt stage asks for this, and only the first one pays for it.
-        """
-        if CHILD in findings.evidence:
-            return findings
+    def run(self, film: Radiograph, findings: Findings) -> Findings:
+        """Add why the film is unfit, if it is, and the chance of a small child."""
+        pixels, _ = working_image(film, WORKING_SIDE_PX)
         reason, child = _plainly_unfit(film, pixels), 0.0
         if reason is None:
             logits = self.runner([thumbnail_channels(pixels)])[0][0]
             chances, child = softmax(logits[: len(VIEWS)]), float(sigmoid(logits[-1]))
             reason = None if chances[0] >= UPRIGHT_FROM else REASONS[VIEWS[1 + int(np.argmax(chances[1:]))]]
-        return replace(findings.with_evidence({CHILD: child}), unfit=(*findings.unfit, *filter(None, [reason])))
+        unfit = (*findings.unfit, reason) if reason else findings.unfit
+        return replace(findings.with_evidence({f"child.{self.name}": child}), unfit=unfit)
 
 
 def _plainly_unfit(film: Radiograph, pixels: Array) -> str | None:

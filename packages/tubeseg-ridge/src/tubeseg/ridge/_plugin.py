@@ -1,6 +1,7 @@
 """Registers the ridge stage."""
 
 from tubeseg.core.plugins import Stage, StageOptions, StageSpec, hookimpl
+from tubeseg.ridge.declaration import GIVES, NAME, NEEDS, TYPES
 
 
 def _load(options: StageOptions) -> Stage:
@@ -9,9 +10,6 @@ def _load(options: StageOptions) -> Stage:
     return RidgeTracer()
 
 
-RIDGE = StageSpec(name="ridge", load=_load, needs=("ett_tip",), gives=("devices",), order=20)
-
-
 @hookimpl
 def tubeseg_stages() -> list[StageSpec]:
-    return [RIDGE]
+    return [StageSpec(name=NAME, load=_load, needs=NEEDS, gives=GIVES, order=20, types=lambda options: TYPES)]

@@ -2,6 +2,7 @@
 
 import click
 
+from tubeseg.core.pipeline.plan import Plan, default_stages
 from tubeseg.core.plugins import installed
 
 
@@ -21,3 +22,5 @@ def plugins() -> None:
         for kind, names in provided.items():
             if names:
                 click.echo(f"  {kind + ':':14}{', '.join(names)}")
+    for sentence in Plan(default_stages()).undetectable():
+        click.echo(f"warning: {sentence}")

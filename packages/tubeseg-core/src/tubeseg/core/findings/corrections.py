@@ -21,7 +21,7 @@ class Corrections(Record):
     absent
         The types of device that are not on the film.
     spacing, age_years
-        In place of the header's. The gate still checks them against the pixels.
+        In place of the header's. A spacing must still give the patient a believable size.
     fit
         Whether this is an upright frontal film, whatever its header and the view check say.
     accepted

@@ -121,10 +121,20 @@ class Findings(Record):
         prefix = f"{claim}."
         return {key.removeprefix(prefix): score for key, score in self.evidence.items() if key.startswith(prefix)}
 
+    def presence(self, device_type: str) -> float | None:
+        """The stages' mean score for there being a device of this type, or None if none gave one."""
+        scores = self.scores(device_type).values()
+        return sum(scores) / len(scores) if scores else None
+
     @property
     def trusted_spacing(self) -> Spacing | None:
         """The spacing, if the gate found nothing wrong with it."""
         return None if self.fitness is None or self.fitness.spacing_problem else self.spacing
+
+    @property
+    def content_shape(self) -> Shape:
+        """The film's (rows, cols) less any flat border, as far as they are known."""
+        return self.claims.content_shape or self.shape or (512, 512)
 
     @property
     def adult_mm(self) -> Array:
@@ -132,7 +142,7 @@ class Findings(Record):
         if self.trusted_spacing and self.fitness:
             return self.trusted_spacing.mm / self.fitness.scale
         aspect = self.spacing.row_mm / self.spacing.col_mm if self.spacing else 1.0
-        pixels_across = np.sqrt(np.prod(self.claims.content_shape or self.shape or (512, 512)))
+        pixels_across = np.sqrt(np.prod(self.content_shape))
         mean_mm = self.adult_pixel_mm or TYPICAL_WIDTH_MM / pixels_across
         return mean_mm * np.sqrt([aspect, 1 / aspect])
 
@@ -152,12 +162,13 @@ class Findings(Record):
 
     def same_line(self, first: Device, second: Device) -> bool:
         """Whether most of either trace lies on the other."""
-        lines = first.centerline * self.adult_mm, second.centerline * self.adult_mm
-        for one, other in (lines, lines[::-1]):
-            gaps_mm = distances_to(resample(one, SAME_LINE_MM), other)
-            if np.mean(gaps_mm < SAME_LINE_MM) > 0.5:
-                return True
-        return False
+        return max(self.overlap(first, second), self.overlap(second, first)) > 0.5
+
+    def overlap(self, device: Device, other: Device) -> float:
+        """The share of `device`'s length that lies on `other`."""
+        points_mm = resample(device.centerline * self.adult_mm, SAME_LINE_MM)
+        gaps_mm = distances_to(points_mm, other.centerline * self.adult_mm)
+        return float(np.mean(gaps_mm < SAME_LINE_MM))
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON record."""

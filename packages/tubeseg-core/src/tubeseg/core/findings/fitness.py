@@ -17,6 +17,8 @@ class Claims(Record):
     ----------
     age
         Only the band is kept, since an exact age helps to identify a patient.
+    age_placeholder
+        Whether the age is zero, which is also what many systems write when they do not know.
     age_conflict, spacing_conflict
         How the header contradicts itself, if it does.
     objections
@@ -28,6 +30,7 @@ class Claims(Record):
     """
 
     age: AgeBand | None = None
+    age_placeholder: bool = False
     age_conflict: str | None = None
     spacing_conflict: str | None = None
     objections: tuple[str, ...] = ()

@@ -1,14 +1,16 @@
 """A pipeline's settings, checked before anything is loaded."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tubeseg.core.plugins import PlacementRule, Stage, StageOptions, StageSpec, installed
+from tubeseg.core.plugins import Rule, Stage, StageOptions, StageSpec, installed
+from tubeseg.core.rules.limits import with_limits
 from tubeseg.core.support.errors import UsageError
 from tubeseg.core.support.files import StrPath, digest
+
+Step = StageSpec | Stage
 
 
 def default_stages() -> tuple[str, ...]:
@@ -20,6 +22,11 @@ def default_stages() -> tuple[str, ...]:
             names.append(spec.name)
             given.update(spec.gives)
     return tuple(names)
+
+
+def checks_view(step: Step) -> bool:
+    """Whether a stage says if the film is fit, and so runs before the rest."""
+    return "view" in step.gives
 
 
 @dataclass(frozen=True)
@@ -34,21 +41,12 @@ class Plan:
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        given: set[str] = set()
-        for step in self._steps():
-            if missing := [need for need in step.needs if need not in given]:
-                givers = [name for name, spec in installed().stages.items() if missing[0] in spec.gives]
-                advice = (
-                    f"put {givers[0]} before it" if givers else "install a package that does, such as tubeseg-detect"
-                )
-                raise UsageError(f"the stage {step.name} needs {missing[0]}, which no earlier stage gives: {advice}")
-            given.update(step.gives)
-        weighted = [step.name for step in self._steps() if isinstance(step, StageSpec) and step.weights]
-        if unused := [name for name in self.weights if name not in weighted]:
-            raise UsageError(
-                f"weights were given for {unused[0]!r}; the stages that take them are: {', '.join(weighted)}"
-            )
-        if self.calibration and not any(isinstance(s, StageSpec) and "ett_tip" in s.gives for s in self._steps()):
+        self._check_order()
+        files = self.weights_files()
+        for name in self.weights:
+            if name not in files:
+                raise UsageError(f"weights were given for {name!r}; these stages take them for: {', '.join(files)}")
+        if self.calibration and not any("carina" in spec.gives for spec in self._specs()):
             raise UsageError("a calibration needs the landmarks stage, given by name")
         self.rules()
 
@@ -59,45 +57,113 @@ class Plan:
 
     def load_stages(self) -> tuple[Stage, ...]:
         """Load the stages that were given by name."""
-        calibration = Path(self.calibration) if self.calibration else None
-        return tuple(
-            step.load(StageOptions(self._weights(step), self.device, calibration, self.threads))
-            if isinstance(step, StageSpec)
-            else step
-            for step in self._steps()
-        )
+        return tuple(step.load(self._options(step)) if isinstance(step, StageSpec) else step for step in self._steps())
 
-    def rules(self) -> tuple[PlacementRule, ...]:
+    def rules(self) -> tuple[Rule, ...]:
         """The installed rules, with this plan's limits."""
-        rules: dict[str, Any] = dict(installed().rules)
-        known = [
-            f"{name}.{limit.name}"
-            for name, rule in rules.items()
-            for limit in (dataclasses.fields(rule) if dataclasses.is_dataclass(rule) else ())
-            if limit.name != "name"
+        return with_limits(installed().rules, self.limits)
+
+    def weights_files(self) -> dict[str, Path]:
+        """Every weights file that the named stages load, by the name that `weights` knows it by."""
+        files: dict[str, Path] = {}
+        for spec in self._specs():
+            options = self._options(spec)
+            if options.weights:
+                files[spec.name] = options.weights
+            files |= {**options.shared_weights, **options.type_weights}
+        return files
+
+    def digests(self) -> dict[str, str]:
+        """The SHA-256 of each weights file, and the `identity` of each stage object that has one."""
+        identities = {step.name: getattr(step, "identity", None) for step in self._steps()}
+        of_objects = {name: identity for name, identity in identities.items() if identity}
+        return of_objects | {name: digest(path) for name, path in self.weights_files().items()}
+
+    def undetectable(self) -> list[str]:
+        """A sentence for each device type of a plugin that none of these stages can find."""
+        found: set[str] = set()
+        for step in self._steps():
+            types = self._types_found(step)
+            if types is None:
+                return []
+            found |= types
+        registry = installed()
+        return [
+            f"no stage can detect the device type {name!r} of {registry.owners['device_types', name]}, so it will "
+            "never be reported: it needs the catheters stage, and weights that were trained on it"
+            for name in registry.device_types
+            if name not in found and not registry.is_first_party("device_types", name)
         ]
-        if unknown := [key for key in self.limits if key not in known]:
-            raise UsageError(f"no limit is named {unknown[0]!r}; there are: {', '.join(known)}")
-        for name, rule in rules.items():
-            own = {key.split(".")[1]: value for key, value in self.limits.items() if key.startswith(f"{name}.")}
-            rules[name] = dataclasses.replace(rule, **own) if own else rule
-        return tuple(rules.values())
 
     def fingerprint(self) -> dict[str, Any]:
         """Everything here that could change a result, as JSON."""
         registry = installed()
-        specs = [step for step in self._steps() if isinstance(step, StageSpec)]
-        used = [("stages", spec.name) for spec in specs] + [("rules", name) for name in registry.rules]
+        used = [("stages", spec.name) for spec in self._specs()] + [("rules", name) for name in registry.rules]
         return {
             "stages": [step.name for step in self._steps()],
-            "weights": {spec.name: digest(path) for spec in specs if (path := self._weights(spec))},
+            "weights": self.digests(),
             "calibration": self.calibration and digest(Path(self.calibration)),
             "limits": dict(self.limits),
             "versions": {registry.owners[key]: registry.versions.get(registry.owners[key]) for key in used},
         }
 
-    def _steps(self) -> list[StageSpec | Stage]:
-        return [installed().get("stages", stage) if isinstance(stage, str) else stage for stage in self.stages]
+    def _check_order(self) -> None:
+        given: set[str] = set()
+        for step in self._steps():
+            for need in step.needs:
+                if need not in given:
+                    advice = _how_to_get(need)
+                    raise UsageError(f"the stage {step.name} needs {need}, which no earlier stage gives: {advice}")
+            given.update(step.gives)
 
-    def _weights(self, spec: StageSpec) -> Path | None:
-        return Path(self.weights[spec.name]) if spec.name in self.weights else spec.weights
+    def _steps(self) -> list[Step]:
+        """The stages asked for and those that they include, with the view check first."""
+        steps = [_step(stage) for stage in self.stages]
+        included: dict[str, Step] = {}
+        for step in steps:
+            for other in map(_step, getattr(step, "includes", ())):
+                # Weights that the user names outrank the ones inside an included object.
+                included.setdefault(other.name, _step(other.name) if other.name in self.weights else other)
+        asked = {step.name for step in steps}
+        steps = [step for name, step in included.items() if name not in asked] + steps
+        return sorted(steps, key=lambda step: not checks_view(step))
+
+    def _specs(self) -> list[StageSpec]:
+        return [step for step in self._steps() if isinstance(step, StageSpec)]
+
+    def _options(self, spec: StageSpec) -> StageOptions:
+        def chosen(name: str, default: Path) -> Path:
+            return Path(self.weights.get(name, default))
+
+        type_weights = {}
+        if spec.runs_type_weights:
+            for name, kind in installed().device_types.items():
+                path = self.weights.get(name, kind.weights)
+                if path:
+                    type_weights[name] = Path(path)
+        return StageOptions(
+            weights=chosen(spec.name, spec.weights) if spec.weights else None,
+            device=self.device,
+            calibration=Path(self.calibration) if self.calibration else None,
+            threads=self.threads,
+            shared_weights={name: chosen(name, default) for name, default in spec.shared_weights.items()},
+            type_weights=type_weights,
+        )
+
+    def _types_found(self, step: Step) -> set[str] | None:
+        """None if a stage finds devices and does not say which."""
+        if "devices" not in step.gives:
+            return set()
+        if isinstance(step, StageSpec):
+            return set(step.types(self._options(step))) if step.types else None
+        types = getattr(step, "types", None)
+        return None if types is None else set(types)
+
+
+def _step(stage: str | Stage) -> Step:
+    return installed().get("stages", stage) if isinstance(stage, str) else stage
+
+
+def _how_to_get(kind: str) -> str:
+    givers = [name for name, spec in installed().stages.items() if kind in spec.gives]
+    return f"put {givers[0]} before it" if givers else "install a package that does, such as tubeseg-detect"

@@ -3,7 +3,9 @@
 from tubeseg.core.plugins.hooks import hookimpl
 from tubeseg.core.plugins.registry import Registry, installed
 from tubeseg.core.plugins.roles import (
+    DeviceRule,
     PlacementRule,
+    Rule,
     Stage,
     StageOptions,
     StageSpec,
@@ -13,8 +15,10 @@ from tubeseg.core.plugins.roles import (
 )
 
 __all__ = [
+    "DeviceRule",
     "PlacementRule",
     "Registry",
+    "Rule",
     "Stage",
     "StageOptions",
     "StageSpec",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pluggy
 
-from tubeseg.core.plugins.roles import PlacementRule, StageSpec, SynthesizerSpec, Writer
+from tubeseg.core.plugins.roles import Rule, StageSpec, SynthesizerSpec, Writer
 
 if TYPE_CHECKING:
     import click
@@ -29,7 +29,7 @@ def tubeseg_stages() -> Sequence[StageSpec] | None:
 
 
 @hookspec
-def tubeseg_rules() -> Sequence[PlacementRule] | None:
+def tubeseg_rules() -> Sequence[Rule] | None:
     """Placement rules."""
 
 

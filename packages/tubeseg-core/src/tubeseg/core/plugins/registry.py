@@ -11,7 +11,7 @@ import pluggy
 
 from tubeseg.core.devices import DeviceType
 from tubeseg.core.plugins import hooks
-from tubeseg.core.plugins.roles import PlacementRule, StageSpec, SynthesizerSpec, Writer
+from tubeseg.core.plugins.roles import Rule, StageSpec, SynthesizerSpec, Writer
 from tubeseg.core.support.errors import UsageError, one_line
 
 KINDS: dict[str, Any] = {
@@ -25,7 +25,7 @@ KINDS: dict[str, Any] = {
 FIRST_PARTY: dict[str, dict[str, tuple[str, ...]]] = {
     "tubeseg-core": {},
     "tubeseg-detect": {
-        "stages": ("landmarks", "catheters"),
+        "stages": ("view", "landmarks", "catheters"),
         "commands": ("train", "calibrate", "export-onnx"),
     },
     "tubeseg-ridge": {"stages": ("ridge",)},
@@ -52,7 +52,7 @@ class Registry:
     def __init__(self) -> None:
         self.device_types: dict[str, DeviceType] = {}
         self.stages: dict[str, StageSpec] = {}
-        self.rules: dict[str, PlacementRule] = {}
+        self.rules: dict[str, Rule] = {}
         self.writers: dict[str, Writer] = {}
         self.synthesizers: dict[str, SynthesizerSpec] = {}
         self.commands: dict[str, click.Command] = {}
@@ -94,6 +94,10 @@ class Registry:
             else:
                 getattr(self, kind)[item.name] = item
                 self.owners[kind, item.name] = distribution
+
+    def is_first_party(self, kind: str, name: str) -> bool:
+        """Whether one of tubeseg's own packages registered this."""
+        return self.owners[kind, name] in FIRST_PARTY
 
     def get(self, kind: str, name: str) -> Any:
         """Return what is registered under `name`, or say what to install."""

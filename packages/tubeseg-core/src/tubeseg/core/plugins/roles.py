@@ -2,25 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
     from tubeseg.core.films import Radiograph
-    from tubeseg.core.findings import Assessment, Device, Findings
+    from tubeseg.core.findings import Assessment, Device, Findings, Verdict
     from tubeseg.core.geometry import Array, Point
 
 
 class Stage(Protocol):
-    """One step of a pipeline. `needs` and `gives` name kinds of finding, such as ``"ett_tip"``."""
+    """Says what it sees on a film. `needs` and `gives` name kinds of finding, such as ``"ett_tip"``.
 
-    name: str
-    needs: tuple[str, ...]
-    gives: tuple[str, ...]
+    It may also have the `includes` of a `StageSpec`, as names or as stages.
+    """
+
+    @property
+    def name(self) -> str:
+        """What its evidence, landmarks and devices are marked with."""
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What it reads from earlier stages. It may change or remove only these."""
+
+    @property
+    def gives(self) -> tuple[str, ...]:
+        """What it adds. A stage that gives ``"view"`` runs first."""
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
         """Return `findings` with this stage's added. It may be called from several threads."""
@@ -28,20 +40,38 @@ class Stage(Protocol):
 
 @dataclass(frozen=True)
 class StageOptions:
-    """What the user chose for a stage. `threads` is set only in processes that tubeseg owns."""
+    """What the user chose for a stage. `threads` is set only in processes that tubeseg owns.
+
+    `shared_weights` has a file for each name in the spec's, and `type_weights` one for each
+    device type that brings its own.
+    """
 
     weights: Path | None = None
     device: str = "cpu"
     calibration: Path | None = None
     threads: int | None = None
+    shared_weights: Mapping[str, Path] = field(default_factory=dict)
+    type_weights: Mapping[str, Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class StageSpec:
     """A stage that loads on use.
 
-    `order` places it in the default pipeline (the built-ins are 10, 20 and 30); None leaves it
-    out. `weights` is its default weights file; a stage without one accepts none.
+    Attributes
+    ----------
+    order
+        Its place in the default pipeline (the built-ins are 0, 10, 20 and 30). None leaves it out.
+    weights
+        Its default weights file. A stage without one accepts none.
+    shared_weights
+        Further default files, by the names that ``--weights`` knows them by. Stages may share a name.
+    includes
+        The stages that run whenever this one does, such as ``"view"``.
+    types
+        Says which device types it would find with these options, without loading it.
+    runs_type_weights
+        Whether it runs the weights that device types bring.
     """
 
     name: str
@@ -50,10 +80,59 @@ class StageSpec:
     gives: tuple[str, ...] = ()
     order: int | None = 100
     weights: Path | None = None
+    shared_weights: Mapping[str, Path] = field(default_factory=dict)
+    includes: tuple[str, ...] = ()
+    types: Callable[[StageOptions], Iterable[str]] | None = None
+    runs_type_weights: bool = False
+
+
+class DeviceRule(ABC):
+    """Judges each device of one type. If it is a dataclass, its fields are limits that users can set.
+
+    It is never asked about an unfit film. Whatever it needs and lacks, and any error that it
+    raises, makes that device ``indeterminate``.
+
+    Attributes
+    ----------
+    name
+        The type of device that it judges.
+    verdicts
+        All that it can say, besides ``indeterminate``.
+    needs
+        The landmarks that it reads.
+    needs_spacing
+        Whether it reads `Findings.spacing`.
+    needs_tip
+        Whether ``good`` needs the device's real tip to have been seen.
+    judges_children
+        Whether it allows for a child's size. If not, a child's device is ``indeterminate``.
+    title
+        What it judges, in reports. By default, the device type's title.
+    """
+
+    name: ClassVar[str]
+    verdicts: ClassVar[tuple[Verdict, ...]]
+    needs: ClassVar[tuple[str, ...]] = ()
+    needs_spacing: ClassVar[bool] = True
+    needs_tip: ClassVar[bool] = True
+    judges_children: ClassVar[bool] = False
+    title: ClassVar[str | None] = None
+
+    @abstractmethod
+    def judge(self, device: Device, findings: Findings) -> Assessment:
+        """Return the verdict on one device."""
+
+    def judge_untraced(self, findings: Findings) -> Assessment | None:
+        """Return the verdict on a film that lists no such device, or None when there is nothing to say."""
+        return None
 
 
 class PlacementRule(Protocol):
-    """Judges one type of device. If it is a dataclass, its fields are limits that users can set."""
+    """Judges all devices of one type together, and may read the pixels. Most rules are simpler as a `DeviceRule`.
+
+    If it is a dataclass, its fields are limits that users can set. It may have a `DeviceRule`'s
+    `verdicts`, `judges_children` and `title`.
+    """
 
     @property
     def name(self) -> str:
@@ -61,6 +140,9 @@ class PlacementRule(Protocol):
 
     def __call__(self, film: Radiograph, findings: Findings) -> Assessment | None:
         """Return the verdict, or None when there is nothing to say."""
+
+
+Rule = DeviceRule | PlacementRule
 
 
 @dataclass(frozen=True, kw_only=True)

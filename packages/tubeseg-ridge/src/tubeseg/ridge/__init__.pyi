@@ -1,0 +1,3 @@
+from .tracer import RidgeTracer, trace_tube
+
+__all__ = ["RidgeTracer", "trace_tube"]
