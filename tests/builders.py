@@ -102,7 +102,8 @@ def tubeseg(*arguments, expect=0, plugins=None, **options):
 
 
 def environment(plugins):
-    return os.environ | ({"PYTHONPATH": str(plugins)} if plugins else {})
+    search_path = filter(None, [plugins and str(plugins), os.environ.get("PYTHONPATH")])
+    return os.environ | {"PYTHONPATH": os.pathsep.join(search_path)}
 
 
 def install_plugin(folder, name, source):

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from batches import analyze  # noqa: F401
 from builders import SHARED, install_plugin
 from tubeseg.core import Pipeline
 
@@ -25,6 +26,7 @@ class Brightest:
         name = os.path.basename(film.source)
         if "crash" in name:
             os.abort()
+        time.sleep(60 * ("hang" in name))
         if "raise" in name:
             raise RuntimeError("a bug in a plugin")
         time.sleep(0.1 * ("slow" in name))
@@ -37,6 +39,15 @@ class Brightest:
 def tubeseg_stages():
     return [StageSpec(name="quick", load=lambda options: Brightest(), gives=Brightest.gives, order=None)]
 '''
+
+
+@pytest.fixture(scope="session", autouse=True)
+def pseudonym_key(tmp_path_factory):
+    """Keeps the tests away from the user's own key."""
+    path = tmp_path_factory.mktemp("key") / "pseudonym.key"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TUBESEG_KEY_FILE", str(path))
+        yield path
 
 
 @pytest.fixture(scope="session")

@@ -1,39 +1,27 @@
+import multiprocessing
 import os
 import resource
 import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from batches import installed_again, lines, wait_until, ward
 from builders import TUBESEG, environment, pattern, records, save, tubeseg
+from tubeseg.core.batch import Analysis
+from tubeseg.core.batch.jobs import Job
+from tubeseg.core.batch.settings import Settings
 from tubeseg.core.batch.store import ResultStore
-
-
-def ward(folder, names):
-    for number, name in enumerate(names):
-        image = pattern((64, 64)) * 0.8
-        image[10 + number % 40, 30] = 1
-        save(image, folder / name)
-    return folder
+from tubeseg.core.batch.workers import Workers
+from tubeseg.core.folder import Given
+from tubeseg.core.pipeline import Plan
 
 
 def arguments(folder, out, *more):
     return [str(part) for part in ("analyze", folder, "--out", out, "--stages", "quick", "--spacing", 5, *more)]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-
-
-def lines(out):
-    return (out / "results.jsonl").read_bytes().count(b"\n") if (out / "results.jsonl").exists() else 0
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +38,33 @@ def test_bad_files_crashes_and_bugs_cost_one_film_each(tmp_path, quick):
     (folder / "empty.dcm").touch()
     done = tubeseg(*arguments(folder, tmp_path / "out", "--workers", 1), plugins=quick, expect=1)
     errors = {name: record["error"] for name, record in records(tmp_path / "out").items()}
+    assert errors.pop("raise.png").startswith("the analysis failed: RuntimeError in quick_stage")
     assert errors == {
         "a.png": None,
         "crash.png": "the worker process crashed on this file",
         "empty.dcm": "the file is empty",
-        "raise.png": "the analysis failed: RuntimeError: a bug in a plugin",
         "z.png": None,
     }
     assert f"Error: {folder / 'empty.dcm'}: the file is empty\n" in done.stderr
+
+
+def test_a_hang_and_the_death_of_an_idle_worker_cost_no_other_film(tmp_path, quick, monkeypatch):
+    monkeypatch.syspath_prepend(quick)
+    folder = ward(tmp_path, ["hang.png", "a.png", "b.png"])
+    with installed_again():
+        analysis = Analysis(Plan(["quick"]), (), tmp_path)
+    jobs = {
+        name: Job(id=name, source=name, path=str(folder / name), given=Given(), writers=(), origin={})
+        for name in ("hang.png", "a.png", "b.png")
+    }
+    with Workers(analysis, 1, film_seconds=2) as workers:
+        errors = [record["error"] for _, record in workers.run([jobs["hang.png"], jobs["a.png"]])]
+        assert errors == ["the worker process took over 2 s on this file", None]
+        for child in multiprocessing.active_children():
+            if child.name == "pebble_pool_worker":
+                child.kill()
+                child.join()
+        assert [record["error"] for _, record in workers.run([jobs["b.png"]])] == [None]
 
 
 def test_killed_and_run_again_it_loses_and_doubles_nothing(tmp_path, quick, serial):
@@ -95,7 +102,7 @@ def test_other_settings_foreign_files_and_second_runs_are_refused(tmp_path, quic
     assert records(out) == before
     (folder / "results.csv").write_text("mine")
     assert "not from an earlier run" in tubeseg(*arguments(folder, folder), plugins=quick, expect=2).stderr
-    with ResultStore.open(tmp_path / "busy", {}):
+    with ResultStore.open(tmp_path / "busy", Settings({})):
         assert "another run" in tubeseg(*arguments(folder, tmp_path / "busy"), plugins=quick, expect=2).stderr
 
 
@@ -110,7 +117,7 @@ def test_wrong_usage_exits_2_before_anything_is_written(options, tmp_path):
 def test_a_failed_write_is_one_error_and_leaves_earlier_results_whole(tmp_path, quick):
     folder, out = ward(tmp_path / "ward", ["a.png"]), tmp_path / "out"
     tubeseg(*arguments(folder, out), plugins=quick)
-    before = {path: path.read_bytes() for path in out.rglob("*.*") if path.name != ".lock"}
+    before = {path: path.read_bytes() for path in out.rglob("*.*") if not {".lock", ".private"} & set(path.parts)}
     ward(folder, ["b.png"])
 
     def little_room():
@@ -119,7 +126,9 @@ def test_a_failed_write_is_one_error_and_leaves_earlier_results_whole(tmp_path, 
     failed = tubeseg(*arguments(folder, out), plugins=quick, expect=1, preexec_fn=little_room)
     assert failed.stderr.count("\n") == 1
     assert "overlays" in failed.stderr
-    assert {path: path.read_bytes() for path in out.rglob("*.*") if path.name != ".lock"} == before
+    assert {
+        path: path.read_bytes() for path in out.rglob("*.*") if not {".lock", ".private"} & set(path.parts)
+    } == before
     assert "Not a directory" in tubeseg(*arguments(folder, folder / "a.png" / "out"), plugins=quick, expect=1).stderr
 
 

@@ -12,7 +12,6 @@ from pydicom.encaps import encapsulate
 from builders import dicom, pattern, save
 from tubeseg.core import Radiograph, TubesegError, read_radiograph
 from tubeseg.core.films import as_radiograph, find_films
-from tubeseg.core.films.discovery import output_stem
 
 IMAGE = pattern()
 
@@ -112,7 +111,6 @@ def test_names_and_sources(tmp_path):
     ):
         assert_reads_as(source)
     assert len(find_films([tmp_path, whole]).paths) == 3
-    assert output_stem(tmp_path / "a" / "x.png") != output_stem(tmp_path / "b" / "x.png")
 
 
 def test_a_folders_other_files_are_skipped_and_counted(tmp_path):
@@ -124,7 +122,7 @@ def test_a_folders_other_files_are_skipped_and_counted(tmp_path):
         (tmp_path / name).write_text("not a film")
     (tmp_path / "loop").symlink_to(tmp_path)
     found = find_films([tmp_path])
-    assert (found.paths, found.skipped) == ([str(tmp_path / "IM0001"), str(tmp_path / "damaged.dcm")], 5)
+    assert (found.paths, len(found.skipped)) == ([str(tmp_path / "IM0001"), str(tmp_path / "damaged.dcm")], 5)
 
 
 def png_header(side):

@@ -67,7 +67,7 @@ def synth(
     paths = find_films(backgrounds).paths
     if backgrounds and not paths:
         raise UsageError("no film was found among the backgrounds")
-    spacings = read_spacing_table(spacing_table, paths) if spacing_table and paths else {}
+    spacings = read_spacing_table(spacing_table, paths, on_disk=True) if spacing_table and paths else {}
     sources = [Label(image=path, spacing=spacings.get(path, spacing), airway_tube="none", devices=()) for path in paths]
     if labels:
         usable = select_split(read_labels(labels, spacing_table=spacing_table), split)

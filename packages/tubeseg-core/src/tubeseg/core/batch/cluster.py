@@ -1,17 +1,19 @@
 """The same jobs on a Dask cluster, whose workers see the same files and have tubeseg installed."""
 
 import importlib.util
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterable
 from itertools import islice
 
-from tubeseg.core.batch.analysis import Analysis, Job, Record
+from tubeseg.core.batch.analysis import Analysis
+from tubeseg.core.batch.jobs import Job
+from tubeseg.core.folder import Record
 from tubeseg.core.support.errors import TubesegError, UsageError, one_line
 
 IN_FLIGHT_PER_THREAD = 4
 
 
-def on_cluster(analysis: Analysis, jobs: Sequence[Job], address: str) -> Iterator[Record]:
-    """Yield each job's record as it is finished. Dask runs a lost worker's jobs again elsewhere."""
+def on_cluster(analysis: Analysis, jobs: Iterable[Job], address: str) -> Generator[tuple[Job, Record], None, None]:
+    """Yield each job with its record as it is finished. Dask runs a lost worker's jobs again elsewhere."""
     if importlib.util.find_spec("distributed") is None:
         raise UsageError("--scheduler needs the package distributed: install tubeseg's dask extra")
     from concurrent.futures import CancelledError
@@ -23,12 +25,13 @@ def on_cluster(analysis: Analysis, jobs: Sequence[Job], address: str) -> Iterato
     except (OSError, ValueError) as error:
         raise TubesegError(f"cannot reach the scheduler at {address}: {one_line(error)}") from None
     with client:
-        queue, finished = iter(jobs), as_completed(loop=client.loop)
+        waiting = iter(jobs)
+        finished = as_completed(loop=client.loop)
         running: dict[object, Job] = {}
 
         def top_up() -> None:
             room = IN_FLIGHT_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
-            for job in islice(queue, max(room, 0)):
+            for job in islice(waiting, max(room, 0)):
                 future = client.submit(analysis, job, pure=False)
                 running[future] = job
                 finished.add(future)
@@ -37,9 +40,9 @@ def on_cluster(analysis: Analysis, jobs: Sequence[Job], address: str) -> Iterato
         for future in finished:
             job = running.pop(future)
             try:
-                yield future.result()
+                yield job, future.result()
             except KilledWorker:
-                yield job.failure("the worker process crashed on this file")
+                yield job, job.failure("the worker process crashed on this file")
             except CancelledError:
                 raise TubesegError(f"lost the scheduler at {address}; run again to carry on") from None
             top_up()

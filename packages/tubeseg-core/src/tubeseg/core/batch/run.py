@@ -1,56 +1,93 @@
 """One run over many films."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+import warnings
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 
-from tubeseg.core.batch.analysis import Analysis, Record
+from tubeseg.core.batch.analysis import Analysis
 from tubeseg.core.batch.cluster import on_cluster
-from tubeseg.core.batch.processes import on_processes
+from tubeseg.core.batch.jobs import Job
+from tubeseg.core.batch.planning import Agenda, Planner
+from tubeseg.core.batch.settings import Settings, has_origin
 from tubeseg.core.batch.store import ResultStore
-from tubeseg.core.geometry import Spacing
-from tubeseg.core.plugins import installed
-from tubeseg.core.support.errors import errors_from
+from tubeseg.core.batch.workers import Workers, usable_cores
+from tubeseg.core.batch.writing import write_summaries
+from tubeseg.core.folder import Given, Record
+from tubeseg.core.support.errors import TubesegWarning
 
 FILMS_WORTH_A_WORKER = 8
-MOST_DEFAULT_WORKERS = 8
-
-
-def default_workers(films: int) -> int:
-    """One per core, while each has enough films to repay loading the models."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, MOST_DEFAULT_WORKERS, films // FILMS_WORTH_A_WORKER))
+NOTHING_GIVEN = Given()
 
 
 def run_batch(
     analysis: Analysis,
     sources: Sequence[str],
     *,
-    spacing: Spacing | None = None,
-    spacings: Mapping[str, Spacing] | None = None,
+    given: Given = NOTHING_GIVEN,
+    table: Mapping[str, Given] | None = None,
+    redo: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
-    on_result: Callable[[Record, int], None] = lambda record, done: None,
+    on_problem: Callable[[str, str], None] = lambda source, problem: None,
+    on_progress: Callable[[int], None] = lambda done: None,
 ) -> int:
-    """Analyse each of `sources` that has no current result, and return how many had one.
+    """Bring the folder's results of `sources` up to date, and return how many kept their earlier findings.
 
-    A film's entry in `spacings` comes before `spacing`. `on_result` gets each record once it is
-    stored, and the number of films done.
+    A film's entry in `table` comes before `given`. With `redo`, films that another release analysed are
+    analysed again. `on_problem` gets each film that fails or is refused, and `on_progress` the number done.
     """
-    writers = [installed().get("writers", name) for name in analysis.writers]
-    settings = {**analysis.plan.fingerprint(), "spacing": spacing and asdict(spacing)}
-    with ResultStore.open(analysis.out, settings) as store:
-        jobs = store.remaining([analysis.job(source, (spacings or {}).get(source, spacing)) for source in sources])
+    films = {source: (table or {}).get(source, NOTHING_GIVEN).over(given) for source in sources}
+    with ResultStore.open(analysis.out, Settings.of(analysis.plan, given.spacing)) as store:
+        planner = Planner(store, analysis, redo=redo)
+        agenda = planner.plan(films)
+        for source, reason in agenda.refusals:
+            on_problem(source, reason)
+        jobs = map(planner.with_earlier, agenda.jobs)
         if scheduler:
-            records = on_cluster(analysis, jobs, scheduler)
+            finished = on_cluster(analysis, jobs, scheduler)
         else:
-            records = on_processes(analysis, jobs, workers or default_workers(len(jobs)))
-        resumed = len(sources) - len(jobs)
-        for done, record in enumerate(records, resumed + 1):
-            store.append(record)
-            on_result(record, done)
-        for writer in writers:
-            if writer.run:
-                with errors_from(f"the {writer.name} writer"):
-                    writer.run(analysis.out)
-    return resumed
+            finished = _on_workers(analysis, jobs, _worker_count(agenda, workers))
+        with closing(finished):
+            for done, (job, record) in enumerate(finished, len(sources) - len(agenda.jobs) + 1):
+                for problem in save_result(store, job, record):
+                    on_problem(job.source, problem)
+                on_progress(done)
+        store.flush()
+        write_summaries(analysis.out, analysis.writers)
+        warn_of_other_releases(store)
+    return agenda.current + sum(job.completes for job in agenda.jobs)
+
+
+def save_result(store: ResultStore, job: Job, record: Record) -> list[str]:
+    """Store a finished job's record, and return what went wrong with it."""
+    is_stored = store.save(record, replaces=job.replaces, completes=job.completes)
+    if record["error"]:
+        return [record["error"] if is_stored else f"{record['error']}; its earlier result is kept"]
+    return list(record["warnings"])
+
+
+def warn_of_other_releases(store: ResultStore) -> None:
+    """Say so if the folder holds results that the running release and weights did not make."""
+    results = (result for result in store.summaries.values() if not result.get("error"))
+    versions = Counter(str(result.get("version")) for result in results if not has_origin(result, store.origin))
+    if versions:
+        warnings.warn(
+            f"{versions.total()} of the results in {store.out} were made by another version or other weights "
+            f"(tubeseg {', '.join(sorted(versions))}), as each line says. "
+            "They are kept: analyze --redo makes them again",
+            TubesegWarning,
+            stacklevel=2,
+        )
+
+
+def _worker_count(agenda: Agenda, asked: int | None) -> int:
+    """Unless asked otherwise, one per core while each has enough films to repay loading the models."""
+    films = len(agenda.jobs)
+    return min(films, asked or max(1, min(usable_cores(), films // FILMS_WORTH_A_WORKER)))
+
+
+def _on_workers(analysis: Analysis, jobs: Iterable[Job], count: int) -> Generator[tuple[Job, Record], None, None]:
+    if count:
+        with Workers(analysis, count) as workers:
+            yield from workers.run(jobs)

@@ -8,6 +8,7 @@ import click
 from tubeseg.core.cli.terminal import printable
 from tubeseg.core.plugins import installed
 from tubeseg.core.support.errors import TubesegError, TubesegWarning, UsageError, one_line
+from tubeseg.core.support.privacy import mute_file_libraries
 from tubeseg.core.support.process import reuse_freed_memory
 
 
@@ -29,22 +30,22 @@ class _Commands(click.Group):
         for problem in installed().problems:
             click.echo(f"Warning: {problem}", err=True)
         warnings.showwarning = _show_warning
+        mute_file_libraries()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (TubesegError, OSError) as error:
             path = getattr(error, "filename", None)
-            click.echo(
-                printable(f"Error: {path}: {one_line(error)}" if path else f"Error: {one_line(error)}"), err=True
-            )
+            cause = f"{path}: {one_line(error)}" if path else one_line(error)
+            click.echo(printable(f"Error: {cause}"), err=True)
             raise SystemExit(2 if isinstance(error, UsageError) else 1) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="tubeseg-core", prog_name="tubeseg")
 def main() -> None:
-    """Find tubes and catheters on radiographs, and measure endotracheal tube depth.
+    """Find tubes and catheters on radiographs, and say which are misplaced.
 
     For research, not a medical device.
     """

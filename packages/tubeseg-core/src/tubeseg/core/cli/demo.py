@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tubeseg.core.cli.analyze import analysis_for, plan_for, run_and_report
+from tubeseg.core.cli.analysis_options import analysis_for
 from tubeseg.core.cli.options import FOLDER
 from tubeseg.core.plugins import installed
 
@@ -16,10 +16,12 @@ def demo(out: Path, seed: int) -> None:
     """Draw tubes on a synthetic chest phantom, and analyse it like any film."""
     import numpy as np
 
+    from tubeseg.core.cli.summary import run_and_report
+    from tubeseg.core.folder import Given
     from tubeseg.core.reports.pictures import save_picture
 
     synthesizer = installed().get("synthesizers", "default").load()
-    analysis = analysis_for(plan_for(), out)
+    analysis = analysis_for(out)
     rng = np.random.default_rng(seed)
     phantom, carina = synthesizer.phantom(rng)
     sample = synthesizer(phantom, rng=rng, carina=carina, devices=["ett", "gastric", "venous"])
@@ -29,4 +31,4 @@ def demo(out: Path, seed: int) -> None:
     click.echo(
         f"Its tube was drawn with the tip {abs(drawn_mm):.0f} mm {'above' if drawn_mm > 0 else 'below'} the carina.\n"
     )
-    run_and_report(analysis, [str(path)], spacing=phantom.spacing)
+    run_and_report(analysis, [str(path)], given=Given(phantom.spacing))

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tubeseg.core.geometry import Spacing
-
 if TYPE_CHECKING:
+    from tubeseg.core.geometry import Spacing
     from tubeseg.core.labels import Label
 
 EXISTING = click.Path(exists=True, path_type=Path)
@@ -16,7 +15,9 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def _spacing(context: click.Context, option: click.Parameter, text: str | None) -> Spacing | None:
+def _spacing(context: click.Context, option: click.Parameter, text: str | None) -> "Spacing | None":
+    from tubeseg.core.geometry import Spacing
+
     try:
         return None if text is None else Spacing.of([float(part) for part in text.split(",")])
     except ValueError:
@@ -25,8 +26,9 @@ def _spacing(context: click.Context, option: click.Parameter, text: str | None) 
 
 def pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     """The callback of a repeatable NAME=VALUE option."""
-    if bad := [text for text in texts if "=" not in text]:
-        raise click.BadParameter(f"{bad[0]!r} is not {option.metavar}")
+    for text in texts:
+        if "=" not in text:
+            raise click.BadParameter(f"{text!r} is not {option.metavar}")
     return dict(text.split("=", 1) for text in texts)
 
 

@@ -14,22 +14,28 @@ LOG_SECONDS = 30
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
     """Yield ``update(done, note="")``. Off a terminal it logs a line every half minute instead."""
+    if not sys.stderr.isatty():
+        yield _progress_log(title, total)
+        return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    logged_at = time.monotonic()
     columns: tuple[Any, ...] = (*Progress.get_default_columns(), MofNCompleteColumn(), "{task.fields[note]}")
-    with Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
+    with Progress(*columns, console=Console(stderr=True)) as bar:
         task = bar.add_task(title, total=total, note="")
+        yield lambda done, note="": bar.update(task, completed=done, note=note)
 
-        def update(done: int, note: str = "") -> None:
-            nonlocal logged_at
-            bar.update(task, completed=done, note=note)
-            if bar.disable and time.monotonic() - logged_at > LOG_SECONDS:
-                logged_at = time.monotonic()
-                click.echo(f"{title} {done}/{total} {note}", err=True)
 
-        yield update
+def _progress_log(title: str, total: int) -> Callable[..., None]:
+    logged_at = time.monotonic()
+
+    def update(done: int, note: str = "") -> None:
+        nonlocal logged_at
+        if time.monotonic() - logged_at > LOG_SECONDS:
+            logged_at = time.monotonic()
+            click.echo(f"{title} {done}/{total} {note}", err=True)
+
+    return update
 
 
 def printable(text: str) -> str:

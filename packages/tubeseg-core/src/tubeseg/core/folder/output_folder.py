@@ -114,9 +114,7 @@ class OutputFolder:
         if path is None:
             raise TubesegError(f"{record['source']} has moved or changed: run analyze on it to find it again")
         given = Given.of(record)
-        film = read_radiograph(path, spacing=given.spacing)
-        if given.age_years is not None:
-            film.age_years = given.age_years
+        film = read_radiograph(path, spacing=given.spacing, age_years=given.age_years)
         if record.get("shape") and list(film.shape) != record["shape"]:
             raise TubesegError(f"{record['source']} has changed since it was analysed")
         film.source = record["source"]

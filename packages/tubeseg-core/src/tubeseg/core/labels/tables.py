@@ -14,10 +14,10 @@ CALLS = {"good": False, "too_high": False, "too_low": True, "bronchial": True}
 
 
 def by_film(
-    path: Path, rows: Sequence[Row], films: Iterable[str], value_of: Callable[[Row], Value]
+    path: Path, rows: Sequence[Row], films: Iterable[str], value_of: Callable[[Row], Value], *, on_disk: bool = False
 ) -> dict[str, Value]:
     """The value of each of `films` that a row names. Rows that match no film are reported."""
-    names, unmatched = FilmNames(films), []
+    names, unmatched = FilmNames(films, on_disk=on_disk), []
     seen: dict[str, tuple[Value, int]] = {}
     for row in rows:
         name, value = row.text("image"), value_of(row)
@@ -30,8 +30,8 @@ def by_film(
     return {film: value for film, (value, _) in seen.items()}
 
 
-def read_spacing_table(path: Path, films: Iterable[str]) -> dict[str, Spacing]:
-    """The spacing of each of `films` that the table lists."""
+def read_spacing_table(path: Path, films: Iterable[str], *, on_disk: bool = False) -> dict[str, Spacing]:
+    """The spacing of each of `films` that the table lists. `on_disk` is as for `FilmNames`."""
 
     def spacing(row: Row) -> Spacing:
         columns = ("row_mm", "col_mm") if row.cells.get("row_mm") or row.cells.get("col_mm") else ("mm",)
@@ -41,7 +41,7 @@ def read_spacing_table(path: Path, films: Iterable[str]) -> dict[str, Spacing]:
 
     with errors_from(path):
         rows = read_table(path, ("image", "row_mm", "col_mm"), ("image", "mm"), header_optional=True)
-        return by_film(path, rows, films, spacing)
+        return by_film(path, rows, films, spacing, on_disk=on_disk)
 
 
 def read_reader_calls(path: Path, films: Iterable[str]) -> dict[str, bool]:
