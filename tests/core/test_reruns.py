@@ -9,10 +9,11 @@ import pytest
 
 from batches import contents, installed_again, results, small_film, ward
 from builders import dicom, install_plugin, records, save
-from tubeseg.core import TubesegError
+from tubeseg.core import Corrections, Findings, Point, TubesegError
 from tubeseg.core.batch.ages import parse_age
 from tubeseg.core.folder import OutputFolder
 from tubeseg.core.plugins import installed
+from tubeseg.core.review import History, ReviewStore
 
 OUT = Path("out")
 
@@ -314,3 +315,18 @@ def test_the_tables_age_comes_before_the_option_and_both_before_the_header(analy
         "c.dcm": 0.5,
     }
     assert "line 2: 'old'" in analyze("ward", "--out", OUT, *table("image,mm,age\na,5,old\n"), expect=2)
+
+
+def test_reruns_go_on_showing_a_reviewers_correction_and_keep_the_models_result(analyze):
+    folder = ward(Path("ward"), ["a.dcm"])
+    analyze(folder, "--out", OUT, "--spacing", 5)
+    (line,) = results(OUT)
+    uncorrected = (OUT / line["files"]["overlay"]).read_bytes()
+    history = History().after(Corrections(landmarks={"ett_tip": Point(45, 30)}), Findings.from_dict(line))
+    ReviewStore(OUT).write(line["id"], history)
+    shutil.rmtree(OUT / "overlays")
+    for more in ([], ["--age", 50]):
+        analyze(folder, "--out", OUT, "--spacing", 5, *more)
+        assert (OUT / line["files"]["overlay"]).read_bytes() != uncorrected
+        assert results(OUT)[0]["landmarks"] == line["landmarks"]
+        assert ReviewStore(OUT).read(line["id"]).corrections == history.corrections

@@ -35,7 +35,7 @@ class Analysis:
 
     def pipeline(self) -> Pipeline:
         """The pipeline, loaded once per process. A cluster's worker outlives a run, so files' dates count."""
-        files = [*self.plan.weights.values(), *filter(None, [self.plan.calibration])]
+        files = [*self.plan.weights_files().values(), *filter(None, [self.plan.calibration])]
         key = repr((self.plan, [Path(file).stat().st_mtime_ns for file in files]))
         with _loading:
             if key not in _loaded:
@@ -56,6 +56,8 @@ class Analysis:
         except Exception as error:
             cause = "" if isinstance(error, TubesegError) else "the analysis failed: "
             return job.failure(cause + safe_message(error))
+        if job.follows_whole_result and findings.failed_stages:
+            return record  # it will not be stored, so it must not redraw the outputs
         about_film = {key: record.get(key) for key in ("id", "stamp", "patient")}
         shown = corrected(self.out, job.id, replace(findings, extra={**findings.extra, **about_film}))
         return _with_outputs(record, write_film(job.writers, film, shown, self.out, job.id))
@@ -74,7 +76,8 @@ def _findings(job: Job, film: Radiograph, pipeline: Pipeline) -> Findings:
     if stored.shape != film.shape:
         raise TubesegError("the file is not the film that its result was made from")
     if job.writers and has_origin(job.earlier, job.origin):
-        return pipeline(film)  # the same findings, with the maps that are not stored
+        again = pipeline(film)  # for the maps, which are not stored
+        return replace(stored, likelihood=again.likelihood, width_map=again.width_map)
     return stored
 
 

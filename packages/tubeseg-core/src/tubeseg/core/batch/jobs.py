@@ -24,6 +24,8 @@ class Job:
         Whether the earlier findings stand, and only the outputs and the patient are brought up to date.
     replaces
         The id of the stored result that this one follows.
+    follows_whole_result
+        Whether every stage had its say in that result.
     earlier
         That result, if the job completes it. It is attached only as the job is handed to a worker.
     """
@@ -37,6 +39,7 @@ class Job:
     completes: bool = False
     identifiers: bool = False
     replaces: str | None = None
+    follows_whole_result: bool = False
     earlier: Record | None = None
 
     def record(self, findings: Findings, stamp: str | None) -> Record:

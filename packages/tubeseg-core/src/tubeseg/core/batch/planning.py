@@ -80,7 +80,7 @@ class Planner:
             self._store.edit(result["id"], {"source": name})
         job = self._job(path, name, given.over(Given.of(result)), follows=result, identity=result["id"])
         is_current = has_origin(result, self._store.origin)
-        if result.get("error") or job.given != Given.of(result) or (self._redo and not is_current):
+        if _has_failed(result) or job.given != Given.of(result) or (self._redo and not is_current):
             agenda.jobs.append(job)
         else:
             writers = [writer for writer in job.writers if not self._has_written(writer, result)]
@@ -122,6 +122,7 @@ class Planner:
             origin=self._store.origin,
             identifiers=self._analysis.identifiers or "identifiers" in (follows or {}),
             replaces=follows["id"] if follows else None,
+            follows_whole_result=follows is not None and not _has_failed(follows),
         )
 
     def _unused_id(self, path: Path) -> str:
@@ -190,6 +191,10 @@ class Planner:
                 names[path] = next((name for name in _longer_names(path) if name not in taken), path)
                 taken.add(names[path])
         return names
+
+
+def _has_failed(result: Record) -> bool:
+    return bool(result.get("error") or result.get("failed_stages"))
 
 
 def _longer_names(path: str) -> Iterator[str]:

@@ -62,9 +62,8 @@ def run_batch(
 def save_result(store: ResultStore, job: Job, record: Record) -> list[str]:
     """Store a finished job's record, and return what went wrong with it."""
     is_stored = store.save(record, replaces=job.replaces, completes=job.completes)
-    if record["error"]:
-        return [record["error"] if is_stored else f"{record['error']}; its earlier result is kept"]
-    return list(record["warnings"])
+    problems = [record["error"]] if record["error"] else record["warnings"]
+    return problems if is_stored else [f"{problem}; its earlier result is kept" for problem in problems]
 
 
 def warn_of_other_releases(store: ResultStore) -> None:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tubeseg.core.geometry import Spacing
+from tubeseg.core.pipeline.pipeline import SHORT_DIGEST
 from tubeseg.core.pipeline.plan import Plan, default_stages
 from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import check_format, read_text, write_json
@@ -12,7 +13,6 @@ from tubeseg.core.support.json_lines import Record
 
 FORMAT = 1
 ORIGIN_KEYS = ("packages", "weights", "stages")
-SHORT_DIGEST = 12
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Settings:
     def of(cls, plan: Plan, spacing: Spacing | None = None) -> "Settings":
         """The settings of a run of `plan`, with `spacing` for every film."""
         fingerprint = plan.fingerprint()
-        chosen = {"stages": set(fingerprint["stages"]) != set(default_stages()), "weights": sorted(plan.weights)}
+        are_default = set(fingerprint["stages"]) == set(default_stages())
+        asked = sorted(stage if isinstance(stage, str) else stage.name for stage in plan.stages)
+        chosen = {"stages": None if are_default else asked, "weights": sorted(plan.weights)}
         values = {"format": FORMAT, **fingerprint, "spacing": spacing and asdict(spacing), "chosen": chosen}
         return cls(json.loads(json.dumps(values)))
 
@@ -38,7 +40,7 @@ class Settings:
         with errors_from(path):
             values = json.loads(read_text(path))
             check_format(values, FORMAT)
-        return cls({"chosen": {"stages": False, "weights": []}, **values})
+        return cls({"chosen": {"stages": None, "weights": []}, **values})
 
     def write(self, path: Path) -> None:
         write_json(path, self.values)
@@ -54,13 +56,17 @@ class Settings:
             "stages": sorted(self.values.get("stages", ())),
         }
 
+    def _stage_lists(self) -> set[frozenset[str]]:
+        """The stages that ran, and those that were asked for. A stage can bring others with it."""
+        return {frozenset(self.values["stages"]), frozenset(self.values["chosen"]["stages"] or self.values["stages"])}
+
     def check_may_follow(self, earlier: "Settings", out: Path) -> None:
         """Refuse to add to results that were made with other choices. An upgrade is not a choice."""
         ours, theirs = self.values, earlier.values
         chosen_weights = {*ours["chosen"]["weights"], *theirs["chosen"]["weights"]}
-        stages_were_chosen = ours["chosen"]["stages"] or theirs["chosen"]["stages"]
+        stages_were_chosen = ours["chosen"]["stages"] is not None or theirs["chosen"]["stages"] is not None
         differs = {
-            "stages": stages_were_chosen and self.origin["stages"] != earlier.origin["stages"],
+            "stages": stages_were_chosen and self._stage_lists().isdisjoint(earlier._stage_lists()),
             "weights": any(ours["weights"].get(name) != theirs["weights"].get(name) for name in chosen_weights),
             **{key: ours[key] != theirs.get(key) for key in ("calibration", "limits", "spacing")},
         }

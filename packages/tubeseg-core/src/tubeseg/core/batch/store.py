@@ -22,7 +22,19 @@ from tubeseg.core.support.layout import LOCK, RESULTS, RUN_MARKER, SKIPPED, SUMM
 
 FORMAT = 1
 SUMMARY_KEYS = (
-    *("id", "source", "error", "stamp", "spacing", "given_age_years", "unfit", "warnings", "files", "writers"),
+    *(
+        "id",
+        "source",
+        "error",
+        "stamp",
+        "spacing",
+        "given_age_years",
+        "unfit",
+        "failed_stages",
+        "warnings",
+        "files",
+        "writers",
+    ),
     *("patient", "identifiers", "version", *ORIGIN_KEYS),
 )
 # Rewriting a large file is slow, so changes to lines are gathered: for this long, and this many times its cost.
@@ -143,11 +155,11 @@ class ResultStore:
     def save(self, record: Record, *, replaces: str | None = None, completes: bool = False) -> bool:
         """Store a result in place of the one with the id `replaces`, and say whether it was stored.
 
-        A failure never takes the place of findings. A record that `completes` the earlier one has all that
+        A failure never takes the place of fuller findings. A record that `completes` the earlier one has all that
         it had, so the earlier is not kept.
         """
         if replaces is not None:
-            if record["error"] and not self.summaries[replaces].get("error"):
+            if _shortfall(record) > _shortfall(self.summaries[replaces]):
                 return False
             if replaces == record["id"]:
                 self._remove(replaces, keep_line=not completes)
@@ -227,6 +239,11 @@ class ResultStore:
         self._has_waste = False
         for waiting in (self._edits, self._additions, self._superseded_offsets):
             waiting.clear()
+
+
+def _shortfall(record: Record) -> tuple[bool, bool]:
+    """Orders results: a whole one, then one in which a stage failed, then one with no findings."""
+    return bool(record.get("error")), bool(record.get("failed_stages"))
 
 
 def _line_at(file: BinaryIO, offset: int) -> bytes:

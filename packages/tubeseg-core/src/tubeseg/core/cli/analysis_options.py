@@ -1,5 +1,6 @@
 """The options that say how films are analysed, which every command that fills an output folder shares."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ import click
 
 from tubeseg.core.cli.options import FILE, pairs, together, torch_device_option
 from tubeseg.core.plugins import installed
-from tubeseg.core.support.errors import UsageError
+from tubeseg.core.support.errors import TubesegWarning, UsageError
 from tubeseg.core.support.extras import require_libraries
 from tubeseg.core.support.files import finite
 
@@ -77,6 +78,8 @@ def analysis_for(
     )
     if save_maps and "maps" not in plan.gives:
         raise UsageError("--save-maps needs the catheters stage")
+    for problem in plan.undetectable():
+        warnings.warn(problem, TubesegWarning, stacklevel=2)
     writers = _writer_names([*exports, "maps"] if save_maps else exports)
     if key and key.resolve().is_relative_to(out.resolve()):
         raise UsageError(f"the key would be shared with the results: keep it outside {out}")

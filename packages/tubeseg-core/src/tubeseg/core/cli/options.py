@@ -69,8 +69,14 @@ def load_labels(path: Path, options: dict[str, Any]) -> "list[Label]":
     from dataclasses import replace
 
     from tubeseg.core.labels import read_labels
+    from tubeseg.core.plugins import installed
 
-    labels = read_labels(path, images=options.pop("images"), spacing_table=options.pop("spacing_table"))
+    labels = read_labels(
+        path,
+        images=options.pop("images"),
+        spacing_table=options.pop("spacing_table"),
+        device_types=installed().device_types.values(),
+    )
     children = options.pop("children").items()
     return [
         replace(label, age_years=1.0)

@@ -115,7 +115,11 @@ def _why_not_a_film(path: Path) -> str | None:
 def _why_not_an_image(file: BinaryIO) -> str | None:
     from pydicom.filereader import read_partial
 
+    from tubeseg.core.films.dicom import check_inflation
+
     with muted_libraries():
+        check_inflation(file)
+        file.seek(0)
         header = read_partial(file, lambda tag, vr, length: tag > MANUFACTURER_TAG, force=True)
         sop_class = str(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID"))
         if header.get("Manufacturer") == SOFTWARE_NAME:
