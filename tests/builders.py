@@ -35,7 +35,8 @@ def intubated(distance_mm=45, *, seed=2, size_px=512, devices=("ett",), side=Non
 
     rng = np.random.default_rng(seed)
     phantom, carina = chest_phantom(rng, size_px=size_px)
-    options = {"ett": {"distance_mm": distance_mm, "side": side}, "gastric": {"route": "stomach"}}
+    plain = {"tube": "plain", "stub": False, "fading": False}
+    options = {"ett": {"distance_mm": distance_mm, "side": side, **plain}, "gastric": {"route": "stomach"}}
     sample = Synthesizer(distractors=False)(phantom, rng=rng, carina=carina, devices=devices, options=options)
     label = Label(
         image="phantom",

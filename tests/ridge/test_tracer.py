@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import connected_components
 
 from builders import intubated
 from tubeseg.core import Radiograph, TubesegError
 from tubeseg.core.geometry import distances_to, resample
 from tubeseg.ridge import steps, trace_tube
+from tubeseg.ridge.dbscan import dbscan
 
 TIP_MM = np.array([120, 180])
 
@@ -78,3 +80,23 @@ def test_each_step_alone():
     assert sorted(map(len, clusters)) == [120, 180]
     path = steps.thin(clusters, (50, 12), pixel_mm=0.5)
     assert (path[0].tolist(), path[-1].tolist()) == ([49, 12], [10, 11])
+
+
+def test_the_papers_filter_is_ten_rows_of_three():
+    impulse = np.zeros((31, 31))
+    impulse[15, 15] = 1
+    rows, cols = np.nonzero(steps.keep_verticals(impulse, pixel_mm=0.2))
+    assert (len(set(rows)), np.ptp(rows), set(cols)) == (10, 9, {14, 16})
+
+
+@pytest.mark.parametrize(("radius", "min_points", "share"), [(1.5, 3, 0.3), (2, 3, 0.15), (5, 10, 0.08), (5, 10, 0)])
+def test_dbscan_agrees_with_its_definition(radius, min_points, share):
+    mask = np.random.default_rng(0).random((70, 60)) < share
+    points = np.argwhere(mask)
+    near = np.linalg.norm(points[:, None] - points, axis=-1) <= radius
+    core = near.sum(axis=1) >= min_points
+    _, expected = connected_components(near[core][:, core])
+    found = dbscan(mask, radius_px=radius, min_points=min_points)[mask]
+    assert np.array_equal(found[core][:, None] == found[core], expected[:, None] == expected)
+    assert np.array_equal(found > 0, near[:, core].any(axis=1))
+    assert all(number in found[core & row] for number, row in zip(found, near, strict=True) if number)

@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +48,20 @@ def test_format_1_opens():
         Recipe.from_json(FORMAT_1.replace('"format": 1', '"format": 2'))
     with pytest.raises(TubesegError, match="for a film of"):
         PLAIN.render(Recipe.from_json(FORMAT_1), Radiograph(pattern()))
+
+
+@pytest.mark.parametrize(
+    "line", (Path(__file__).parent / "recipes-0.1.0.jsonl").read_text().splitlines(), ids=["physical", "paper"]
+)
+def test_the_first_releases_recipes_render_as_they_did(line):
+    stored = json.loads(line)  # both the recipe and the sums are from that release
+    rows, cols = np.indices((256, 256))
+    film = Radiograph(np.sin(rows / 9) * np.cos(cols / 13) + rows / 80 + (rows * 7 + cols * cols) % 5 / 40, 1.4)
+    sample = PLAIN.render(Recipe.from_json(json.dumps(stored["recipe"])), film)
+    added = (sample.image - film.pixels).astype(float)
+    assert added.sum(axis=1)[::8] == pytest.approx(stored["added_by_row"], rel=1e-3, abs=1e-5)
+    assert added.reshape(256, 16, 16).sum(axis=(0, 2)) == pytest.approx(stored["added_by_column"], rel=1e-4, abs=1e-4)
+    assert sample.device_masks.sum(axis=(1, 2)).tolist() == stored["mask_pixels"]
 
 
 @pytest.mark.parametrize("infant", [False, True])
@@ -99,11 +115,37 @@ def test_the_paper_preset():
         assert peaks in (None, ((across[1:-1] > across[2:]) & (across[1:-1] > across[:-2])).sum())
 
 
-def test_contrast_fades_behind_dense_tissue():
+@pytest.mark.parametrize("blend", ["physical", "local"])
+def test_contrast_fades_behind_dense_tissue(blend):
     film = Radiograph(np.repeat([[0.0], [0.2], [0.8], [1.0]], [1, 255, 255, 1], axis=0) * np.ones(512), 0.75)
-    recipe = Recipe.from_json(FORMAT_1.replace("[200, 100]", "[511, 100]").replace('"paper"', '"physical"'))
+    recipe = Recipe.from_json(FORMAT_1.replace("[200, 100]", "[511, 100]").replace("paper", blend))
     added = (PLAIN.render(recipe, film).image - film.pixels)[:, 90:110]
     assert added[20:240].sum() > 1.5 * added[270:490].sum()
+
+
+def test_contrast_follows_local_detail_and_edge_enhancement_leaves_a_halo():
+    rows, cols = np.indices((512, 512))
+    film = Radiograph(np.sin(cols) * np.where(rows < 256, 1, 0.15), 0.75)
+    recipe = Recipe.from_json(FORMAT_1.replace("[200, 100]", "[511, 100]").replace("paper", "local"))
+    plain, enhanced = (
+        (PLAIN.render(replace(recipe, edge_enhancement=gain), film).image - film.pixels)[:, 85:115] for gain in (0, 1)
+    )
+    assert plain[20:220].sum() > 1.5 * plain[290:490].sum()
+    assert enhanced[290:490].mean(axis=0).min() < -0.05 * plain[290:490].max() < plain[290:490].mean(axis=0).min()
+
+
+def test_clutter_is_true_to_the_patient_and_fittings_come_with_their_lines():
+    def kinds(film, count, **choices):
+        recipes = [Synthesizer().draw(film, rng=np.random.default_rng(seed), **choices) for seed in range(count)]
+        return {item.kind for recipe in recipes for item in (*recipe.strokes, *recipe.plates)}
+
+    adult = kinds(PHANTOM, 80, devices=[])
+    infant = kinds(chest_phantom(np.random.default_rng(0), infant=True)[0], 40, devices=[])
+    assert adult - infant >= {"pacemaker", "pacing lead", "valve spring"}
+    assert adult >= {"oesophageal probe", "clip"}
+    assert infant - adult >= {"temperature probe", "cord clamp", "ecg pad"}
+    for route, fitting in (("port", "port"), ("neck", "hub")):
+        assert fitting in kinds(PHANTOM, 1, devices=["venous"], options={"venous": {"route": route}}) - adult
 
 
 def test_distractors_show_but_are_not_catheters():
@@ -145,3 +187,21 @@ def test_the_command_repeats_byte_for_byte_and_writes_both_formats(tmp_path):
         None,
         "gastric",
     )
+
+
+def test_the_command_takes_options_and_labels_ends_positions_and_landmarks(tmp_path):
+    choices = ["--device", "gastric", "--device", "ett", "--option", "gastric.position=airway"]
+    choices += ["--option", "ett.distance_mm=15", "--option", "ett.stub=True"]
+    for name, file in (("tubeseg", "labels.jsonl"), ("coco", "coco.json")):
+        tubeseg("synth", "--out", tmp_path / name, "--count", 2, "--format", name, *choices)
+        for label in read_labels(tmp_path / name / file):
+            assert [(d.type, d.end, d.position) for d in label.devices] == [
+                ("gastric", "tip", "airway"),
+                ("ett", "tip", None),
+            ]
+            assert set(label.landmarks) == {"right_dome", "left_dome", "hiatus", "cavoatrial"}
+            assert (label.carina.row - label.ett_tip.row) * label.spacing.row_mm == pytest.approx(15, abs=2)
+
+    for wrong, message in (("ett.depth=1", "no option 'depth'"), ("ett.side=up", "left, right"), ("ett", "TYPE.NAME")):
+        assert message in tubeseg("synth", "--out", tmp_path / "none", "--option", wrong, expect=2).output
+    assert not (tmp_path / "none").exists()

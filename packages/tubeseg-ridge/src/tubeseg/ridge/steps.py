@@ -1,18 +1,20 @@
-"""CarinaNet's five steps (Oliver et al., Critical Care 2023), in millimetres, with the paper's defaults.
+"""CarinaNet's five steps (Oliver et al., Critical Care 2023), in millimetres.
+
+The defaults are the paper's where it gives them, and otherwise those of its authors' code.
 
 Images are (rows, cols) arrays on square pixels of `pixel_mm`. Points are (row, col) in those pixels.
 """
 
 import cv2
 import numpy as np
-from sklearn.cluster import DBSCAN
 
 from tubeseg.core.films import Radiograph
 from tubeseg.core.geometry import Array, Frame, Point
+from tubeseg.ridge.dbscan import dbscan
 
 __all__ = ["clean", "cluster", "keep_verticals", "region", "ridge_strength", "thin"]
 
-PAPER_PIXEL_MM = 0.2
+PAPER_PIXEL_MM = 0.2  # the spacing that the authors' code assumes
 LONGEST_MM = 300
 
 
@@ -39,22 +41,28 @@ def ridge_strength(image: Array, *, pixel_mm: float, sigma_mm: float = 0.6, line
     smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
     vertical, horizontal = (cv2.Sobel(smooth, -1, *order, ksize=1) for order in ((0, 2), (2, 0)))
     mixed = cv2.Sobel(smooth, -1, 1, 1, ksize=1, scale=0.25)
-    strength = np.maximum(np.hypot((vertical - horizontal) / 2, mixed) - (vertical + horizontal) / 2, 0) * sigma**2
+    lowest_eigenvalue = (vertical + horizontal) / 2 - np.hypot((vertical - horizontal) / 2, mixed)
+    strength = np.maximum(-lowest_eigenvalue, 0) * sigma**2
     if not lines_only:
         return strength
     across = np.ones((1, round(8 * sigma) | 1), np.uint8)
     return np.minimum(strength, cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, across))
 
 
-def keep_verticals(ridges: Array, *, pixel_mm: float, length_mm: float = 3.0, centred: bool = False) -> Array:
+def keep_verticals(ridges: Array, *, pixel_mm: float, length_mm: float = 2.0, centred: bool = False) -> Array:
     """Step 3a: suppress what is not near vertical.
 
-    The paper's rows of (1, 0, −1) are zero on a ridge's crest, and so split it in two. `centred`
-    uses (−1, 2, −1), a millimetre and a half apart, which peaks there.
+    The paper's filter is ten rows of (1, 0, −1), which at 0.2 mm a pixel is the default. Its rows
+    are zero on a ridge's crest, and so split it in two. `centred` uses (−1, 2, −1), a millimetre
+    and a half apart, which peaks there.
     """
-    along = np.ones(max(1, round(length_mm / pixel_mm)) | 1, np.float32)
-    across = np.zeros(2 * max(1, round((1.5 if centred else PAPER_PIXEL_MM) / pixel_mm)) + 1, np.float32)
-    across[[0, len(across) // 2, -1]] = (-0.5, 1, -0.5) if centred else (1, 0, -1)
+    rows = max(1, round(length_mm / pixel_mm))
+    if centred and rows % 2 == 0:
+        rows += 1
+    along = np.ones(rows, np.float32)
+    gap = max(1, round((1.5 if centred else PAPER_PIXEL_MM) / pixel_mm))
+    across = np.zeros(2 * gap + 1, np.float32)
+    across[::gap] = (-0.5, 1, -0.5) if centred else (1, 0, -1)
     filtered = cv2.sepFilter2D(ridges.astype(np.float32), -1, across, along / len(along))
     return np.maximum(filtered, 0) if centred else np.abs(filtered)
 
@@ -81,14 +89,12 @@ def clean(edges: Array, *, pixel_mm: float, area_mm2: float = 40.0, keep: float 
 def cluster(mask: Array, *, pixel_mm: float, radius_mm: float = 1.0) -> list[Array]:
     """Step 4: DBSCAN's clusters of the mask's pixels, without its noise.
 
-    The paper asks for 10 points within the radius at 0.2 mm a pixel. This asks for the same area.
+    The authors' code asks for 10 points within the radius at 0.2 mm a pixel. This asks for the same area.
     """
-    points = np.argwhere(mask)
-    if not len(points):
-        return []
-    fewest = max(3, round(10 * (PAPER_PIXEL_MM / pixel_mm) ** 2))
-    labels = DBSCAN(eps=max(radius_mm / pixel_mm, 1.5), min_samples=fewest).fit_predict(points)
-    return [points[labels == label] for label in range(labels.max() + 1)]
+    min_points = max(3, round(10 * (PAPER_PIXEL_MM / pixel_mm) ** 2))
+    numbers = dbscan(mask.astype(bool), radius_px=max(radius_mm / pixel_mm, 1.5), min_points=min_points)
+    points, of_points = np.argwhere(numbers), numbers[numbers > 0]
+    return [points[of_points == number] for number in np.unique(of_points)]
 
 
 def thin(clusters: list[Array], tip: Point, *, pixel_mm: float, step_mm: float = 2.0) -> Array:

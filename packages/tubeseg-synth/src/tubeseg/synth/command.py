@@ -1,6 +1,8 @@
 """``tubeseg synth``."""
 
 import json
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,19 @@ MARKER = "tubeseg-synth.json"
 OUTPUTS = ("images", "masks", "recipes", "labels.jsonl", "coco.json", "contact-sheet.png")
 
 
+def _parse_options(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for text in texts:
+        parts = re.fullmatch(r"([^.=]+)\.([^=]+)=(.+)", text)
+        if parts is None:
+            raise click.BadParameter(f"write TYPE.NAME=VALUE, such as gastric.position=airway, not {text!r}")
+        kind, name, value = parts.groups()
+        with suppress(ValueError):  # what is not a number, true or false is a word
+            value = json.loads(value.lower())
+        options.setdefault(kind, {})[name] = value
+    return options
+
+
 @click.command()
 @click.argument("backgrounds", nargs=-1, type=EXISTING)
 @click.option("--out", type=FOLDER, default="tubeseg-synthetic")
@@ -29,7 +44,15 @@ OUTPUTS = ("images", "masks", "recipes", "labels.jsonl", "coco.json", "contact-s
     metavar="NAME",
     help="Draw these on every film. [default: at random]",
 )
-@click.option("--labels", type=FILE, help="Take backgrounds from a label file, with their carinas and real devices.")
+@click.option(
+    "--option",
+    "course_options",
+    multiple=True,
+    metavar="TYPE.NAME=VALUE",
+    callback=_parse_options,
+    help="Fix a choice, such as gastric.position=airway, venous.route=arm, ett.distance_mm=15 or ett.stub=true.",
+)
+@click.option("--labels", type=FILE, help="Take backgrounds from a label file, with their landmarks and real devices.")
 @click.option("--split", help="Use only this split of --labels.")
 @click.option("--preset", type=click.Choice(["default", "paper"]), default="default")
 @click.option("--format", "label_format", type=click.Choice(["tubeseg", "coco"]), default="tubeseg")
@@ -39,7 +62,7 @@ OUTPUTS = ("images", "masks", "recipes", "labels.jsonl", "coco.json", "contact-s
     help="Side in pixels. [default: the background's; 512 for phantoms]",
 )
 @click.option("--infant/--adult", default=None, help="[default: by the film's size or the patient's age]")
-@click.option("--distractors/--no-distractors", default=True, help="ECG leads, tubing, sternal wires and text.")
+@click.option("--distractors/--no-distractors", default=True, help="Leads, tubing, implants, hubs and text.")
 @spacing_options
 def synth(
     backgrounds: tuple[Path, ...],
@@ -55,6 +78,8 @@ def synth(
 
     BACKGROUNDS are taken to hold no catheter of their own.
     """
+    import numpy as np
+
     from tubeseg.core.films import find_films
     from tubeseg.core.labels import Label, read_labels
     from tubeseg.core.labels.reading import select_split
@@ -64,6 +89,14 @@ def synth(
 
     for name in options["devices"]:
         installed().get("device_types", name)
+    synthesizer = Synthesizer(options["preset"], distractors=options["distractors"], infant=options["infant"])
+    if options["course_options"]:
+        if synthesizer.preset == "paper":
+            raise UsageError("the paper preset draws random curves, so it takes no --option")
+        # A trial draw refuses a wrong option before anything is written.
+        rng = np.random.default_rng(0)
+        named = list(options["course_options"])
+        synthesizer.draw(synthesizer.phantom(rng)[0], rng=rng, devices=named, options=options["course_options"])
     paths = find_films(backgrounds).paths
     if backgrounds and not paths:
         raise UsageError("no film was found among the backgrounds")
@@ -88,7 +121,8 @@ def synth(
         seed=options["seed"],
         size_px=options["size"],
         devices=options["devices"] or None,
-        synthesizer=Synthesizer(options["preset"], distractors=options["distractors"], infant=options["infant"]),
+        options=options["course_options"],
+        synthesizer=synthesizer,
     )
     with progress_bar("Drawing", len(dataset)) as update:
         write_dataset(dataset, out, coco=label_format == "coco", progress=update)

@@ -1,6 +1,6 @@
 """An indexable collection of samples, made on demand."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -26,10 +26,12 @@ class SyntheticDataset:
     Parameters
     ----------
     backgrounds
-        Films, paths, or labels (which bring a carina and a spacing). With none, each sample
+        Films, paths, or labels (which bring landmarks and a spacing). With none, each sample
         gets its own phantom.
     size_px
         Resize every background to this square, so that samples can be stacked. None keeps its size.
+    devices, options
+        As for `Synthesizer.draw`.
     """
 
     count: int
@@ -38,6 +40,7 @@ class SyntheticDataset:
     epoch: int = 0
     size_px: int | None = 512
     devices: Sequence[str] | None = None
+    options: Mapping[str, Mapping[str, object]] | None = None
     synthesizer: Synthesizer = field(default_factory=Synthesizer)
 
     def __len__(self) -> int:
@@ -68,6 +71,7 @@ class SyntheticDataset:
             landmarks=label.landmarks,
             devices=self.devices,
             exclude=label.taken_types,
+            options=self.options,
         )
         return sample, label.with_devices(sample.devices)
 

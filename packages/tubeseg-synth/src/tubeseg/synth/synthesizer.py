@@ -70,14 +70,14 @@ class Synthesizer:
         options
             Keywords for a type's course, such as ``{"ett": {"distance_mm": 15}}``.
         """
+        if isinstance(devices, str):
+            raise UsageError(f"devices must be a list of names, such as [{devices!r}]")
         anatomy = fit_anatomy(background, carina, landmarks, infant=self.infant)
         if devices is None:
             devices = self._choose(rng, anatomy, exclude)
         kinds = [installed().get("device_types", kind) if isinstance(kind, str) else kind for kind in devices]
         options = options or {}
-        for name, keywords in options.items():
-            named = [kind for kind in kinds if kind.name == name]
-            check_options(named[0] if named else installed().get("device_types", name), keywords)
+        _check_all_options(options, kinds)
         items: list[Item]
         if self.preset == "paper":
             items = [paper.paper_stroke(rng, kind.name, background.shape, anatomy.spacing) for kind in kinds]
@@ -151,3 +151,12 @@ class Synthesizer:
                 if rng.random() < share(kind := allowed[index]):
                     by_site.setdefault(kind.site or kind.name, kind)
         return list(by_site.values())
+
+
+def _check_all_options(options: Mapping[str, Mapping[str, Any]], kinds: Sequence[DeviceType]) -> None:
+    """Options may be for any registered type, drawn or not, or for one of `kinds`."""
+    if not isinstance(options, Mapping):
+        raise UsageError(f"options must map each device type to its own options, not be {options!r}")
+    drawn = {kind.name: kind for kind in kinds}
+    for name, keywords in options.items():
+        check_options(drawn.get(name) or installed().get("device_types", name), keywords)

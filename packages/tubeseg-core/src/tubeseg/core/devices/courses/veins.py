@@ -45,7 +45,7 @@ def venous(
     if position is not None:
         routes["groin"] = 0
     if vessel == "jugular":
-        routes["neck"] = 0
+        routes["neck"] = routes["port"] = 0
     route = choose(rng, "route", route, routes)
     towards = choose_side(rng, side, left_share=0.25 if route == "neck" else 0.45)
     if route == "groin":
