@@ -66,7 +66,7 @@ def ridge_traces(name: str, labels: list[Label]) -> None:
         [label for label in labels if label.ett_tip],
         [label for label in labels if label.devices == ()],
     )
-    for method in ("mended", "paper"):
+    for method in ("default", "paper"):
         totals = np.zeros(4)
         for label in tubes:
             tube = trace_tube(label.read_film(), label.ett_tip, method=method)

@@ -28,7 +28,7 @@ def assert_traces(film, line_mm, **options):
     assert np.hypot(*(traced[-1] - TIP_MM)) < 3
 
 
-@pytest.mark.parametrize("method", ["mended", "paper"])
+@pytest.mark.parametrize("method", ["default", "paper"])
 @pytest.mark.parametrize("mm", [(0.2, 0.2), (0.67, 0.67), (0.34, 0.42)])
 def test_the_same_trace_at_any_spacing(mm, method):
     line = [(0, 190), TIP_MM]

@@ -199,6 +199,7 @@ def test_umbilical_lines_fit_an_abdomen_with_no_carina_or_spacing(seed):
         ({"options": {"gastric": {"position": "good", "route": "lung"}}}, "not both"),
         ({"options": {"venous": {"position": "good", "vessel": "artery"}}}, "wrong_vessel"),
         ({"landmarks": {"hiatus": (1, float("inf"))}}, "hiatus must be a"),
+        ({"contrast": 0}, "contrast must be a number"),
         ({"devices": "ett"}, "a list of names"),
     ],
 )

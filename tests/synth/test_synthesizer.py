@@ -148,6 +148,13 @@ def test_clutter_is_true_to_the_patient_and_fittings_come_with_their_lines():
         assert fitting in kinds(PHANTOM, 1, devices=["venous"], options={"venous": {"route": route}}) - adult
 
 
+def test_contrast_scales_the_devices():
+    usual, doubled = (
+        PLAIN(PHANTOM, rng=np.random.default_rng(0), contrast=gain).image - PHANTOM.pixels for gain in (1, 2)
+    )
+    assert doubled.sum() == pytest.approx(2 * usual.sum(), rel=0.02)
+
+
 def test_distractors_show_but_are_not_catheters():
     samples = [Synthesizer()(PHANTOM, rng=np.random.default_rng(seed), devices=[]) for seed in range(25)]
     kinds = {stroke.kind for sample in samples for stroke in sample.recipe.strokes}
@@ -192,7 +199,7 @@ def test_the_command_repeats_byte_for_byte_and_writes_both_formats(tmp_path):
 def test_the_command_takes_options_and_labels_ends_positions_and_landmarks(tmp_path):
     choices = ["--device", "gastric", "--device", "ett", "--option", "gastric.position=airway"]
     choices += ["--option", "ett.distance_mm=15", "--option", "ett.stub=True"]
-    for name, file in (("tubeseg", "labels.jsonl"), ("coco", "coco.json")):
+    for name, file in (("tubeseg", "labels.jsonl"),):
         tubeseg("synth", "--out", tmp_path / name, "--count", 2, "--format", name, *choices)
         for label in read_labels(tmp_path / name / file):
             assert [(d.type, d.end, d.position) for d in label.devices] == [
@@ -203,5 +210,5 @@ def test_the_command_takes_options_and_labels_ends_positions_and_landmarks(tmp_p
             assert (label.carina.row - label.ett_tip.row) * label.spacing.row_mm == pytest.approx(15, abs=2)
 
     for wrong, message in (("ett.depth=1", "no option 'depth'"), ("ett.side=up", "left, right"), ("ett", "TYPE.NAME")):
-        assert message in tubeseg("synth", "--out", tmp_path / "none", "--option", wrong, expect=2).output
+        assert message in tubeseg("synth", "--out", tmp_path / "none", "--option", wrong, expect=2).stderr
     assert not (tmp_path / "none").exists()

@@ -14,7 +14,7 @@ from tubeseg.ridge import steps
 from tubeseg.ridge.climb import climb
 from tubeseg.ridge.declaration import GIVES, NAME, NEEDS, TYPES
 
-Method = Literal["mended", "paper"]
+Method = Literal["default", "paper"]
 
 PIXEL_MM = 0.5
 FEWEST_STEPS = 3
@@ -25,7 +25,7 @@ TRACED_FROM = 1.1
 
 
 def trace_tube(
-    film: FilmLike, tip: Point | Landmark | tuple[float, float], *, method: Method = "mended"
+    film: FilmLike, tip: Point | Landmark | tuple[float, float], *, method: Method = "default"
 ) -> Device | None:
     """Trace the tube that ends at `tip`, a (row, col) in the film's pixels.
 
@@ -34,7 +34,7 @@ def trace_tube(
     film
         A `Radiograph`, an array of pixels, or anything that `read_radiograph` reads.
     method
-        ``"paper"`` runs CarinaNet's steps unchanged, which find something on nearly any film.
+        ``"paper"`` runs CarinaNet's steps unchanged, at 0.2 mm a pixel. They find something on nearly any film.
 
     Returns
     -------
@@ -51,10 +51,13 @@ def _trace(
     if not all(-0.5 <= at <= side - 0.5 for at, side in zip(tip, film.shape, strict=True)):
         raise UsageError(f"the tip {tuple(tip)} lies outside the film of {film.shape} pixels")
     if method not in get_args(Method):
-        raise UsageError(f"method must be mended or paper, not {method!r}")
-    find_path, width_mm = (_thinned_path, 60) if method == "paper" else (_planned_path, 100)
-    image, frame = steps.region(film, tip, width_mm=width_mm, pixel_mm=PIXEL_MM)
-    path, strength = find_path(image, Point(*frame.to_frame(tip)))
+        raise UsageError(f"method must be default or paper, not {method!r}")
+    if method == "paper":
+        image, frame = steps.region(film, tip, pixel_mm=steps.PAPER_PIXEL_MM)
+        path, strength = _thinned_path(image, Point(*frame.to_frame(tip)))
+    else:
+        image, frame = steps.region(film, tip, width_mm=100, pixel_mm=PIXEL_MM)
+        path, strength = _planned_path(image, Point(*frame.to_frame(tip)))
     if strength < TRACED_FROM:
         return None, strength
     line = np.clip(frame.to_source(simplify(path[::-1], 0.6)), 0, np.array(film.shape) - 1)
@@ -63,9 +66,11 @@ def _trace(
 
 def _thinned_path(image: Array, tip: Point) -> tuple[Array, float]:
     """The paper's steps have no measure of strength, so any path counts in full."""
-    edges = steps.keep_verticals(steps.ridge_strength(image, pixel_mm=PIXEL_MM), pixel_mm=PIXEL_MM)
-    clusters = steps.cluster(steps.clean(edges, pixel_mm=PIXEL_MM), pixel_mm=PIXEL_MM)
-    path = steps.thin(clusters, tip, pixel_mm=PIXEL_MM)
+    pixel_mm = steps.PAPER_PIXEL_MM
+    ridges = steps.ridge_strength(image, pixel_mm=pixel_mm)
+    edges = steps.keep_verticals(ridges, pixel_mm=pixel_mm)
+    clusters = steps.cluster(steps.clean(edges, pixel_mm=pixel_mm), pixel_mm=pixel_mm)
+    path = steps.thin(clusters, tip, pixel_mm=pixel_mm)
     return path, STRONGEST if len(path) >= 2 else 0.0
 
 
@@ -97,7 +102,7 @@ def _chance(strength: float) -> float:
 class RidgeTracer:
     """The ``ridge`` stage: says whether a tube runs up from the tip that an earlier stage found, and traces it."""
 
-    method: Method = "mended"
+    method: Method = "default"
     name, needs, gives, types = NAME, NEEDS, GIVES, TYPES
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from tubeseg.core.cli.options import EXISTING, FILE, FOLDER, spacing_options
+from tubeseg.core.cli.options import EXISTING, FILE, FOLDER, load_labels, pairs, spacing_options
 from tubeseg.core.cli.terminal import progress_bar
 from tubeseg.core.geometry import Spacing
 from tubeseg.core.plugins import installed
@@ -54,6 +54,13 @@ def _parse_options(context: click.Context, parameter: click.Parameter, texts: tu
 )
 @click.option("--labels", type=FILE, help="Take backgrounds from a label file, with their landmarks and real devices.")
 @click.option("--split", help="Use only this split of --labels.")
+@click.option(
+    "--children",
+    multiple=True,
+    callback=pairs,
+    metavar="COLUMN=VALUE",
+    help="The infants among --labels that have no age.",
+)
 @click.option("--preset", type=click.Choice(["default", "paper"]), default="default")
 @click.option("--format", "label_format", type=click.Choice(["tubeseg", "coco"]), default="tubeseg")
 @click.option(
@@ -81,7 +88,7 @@ def synth(
     import numpy as np
 
     from tubeseg.core.films import find_films
-    from tubeseg.core.labels import Label, read_labels
+    from tubeseg.core.labels import Label
     from tubeseg.core.labels.reading import select_split
     from tubeseg.core.labels.tables import read_spacing_table
     from tubeseg.synth import Synthesizer, SyntheticDataset
@@ -103,7 +110,8 @@ def synth(
     spacings = read_spacing_table(spacing_table, paths, on_disk=True) if spacing_table and paths else {}
     sources = [Label(image=path, spacing=spacings.get(path, spacing), airway_tube="none", devices=()) for path in paths]
     if labels:
-        usable = select_split(read_labels(labels, spacing_table=spacing_table), split)
+        reading = {"images": None, "spacing_table": spacing_table, "children": options["children"]}
+        usable = select_split(load_labels(labels, reading), split)
         usable = [
             label for label in usable if label.devices is not None and not {*label.taken_types} & {*options["devices"]}
         ]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tubeseg.core.devices import Anatomy, DeviceType
+from tubeseg.core.devices.courses.choices import check_number
 from tubeseg.core.films import Radiograph
 from tubeseg.core.geometry import Point
 from tubeseg.core.plugins import installed
@@ -55,6 +56,7 @@ class Synthesizer:
         devices: Sequence[str | DeviceType] | None = None,
         exclude: Sequence[str] = (),
         options: Mapping[str, Mapping[str, Any]] | None = None,
+        contrast: float = 1.0,
     ) -> Recipe:
         """Make every random choice for one sample.
 
@@ -69,9 +71,12 @@ class Synthesizer:
             registered types that are not in `exclude`.
         options
             Keywords for a type's course, such as ``{"ett": {"distance_mm": 15}}``.
+        contrast
+            Scales how much the devices stand out. At 1 many are as faint as real ones.
         """
         if isinstance(devices, str):
             raise UsageError(f"devices must be a list of names, such as [{devices!r}]")
+        contrast = check_number("contrast", contrast, 0.1, 10)
         anatomy = fit_anatomy(background, carina, landmarks, infant=self.infant)
         if devices is None:
             devices = self._choose(rng, anatomy, exclude)
@@ -83,6 +88,7 @@ class Synthesizer:
             items = [paper.paper_stroke(rng, kind.name, background.shape, anatomy.spacing) for kind in kinds]
         else:
             items = self._anatomical_items(rng, anatomy, kinds, options)
+        items[: len(kinds)] = [replace(device, weight=device.weight * contrast) for device in items[: len(kinds)]]
         weights = paper.WEIGHTS if self.preset == "paper" else (0.25, 1.0)
         letter_count = rng.integers(0, 3) if self.distractors else 0
         return Recipe(
@@ -133,8 +139,6 @@ class Synthesizer:
             for course in courses:
                 items += fitting_at(rng, anatomy, course)
             items += random_clutter(rng, anatomy)
-        if anatomy.size == 1:
-            return items
         # A small patient scatters less, so the same tube stands out more.
         return [replace(item, weight=item.weight / anatomy.size**0.75) for item in items]
 

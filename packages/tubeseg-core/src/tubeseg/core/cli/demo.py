@@ -8,10 +8,12 @@ from tubeseg.core.cli.analysis_options import analysis_for
 from tubeseg.core.cli.options import FOLDER
 from tubeseg.core.plugins import installed
 
+DEMO_CONTRAST = 2.0  # as on a clear film, so that a person sees every tube at a glance
+
 
 @click.command()
 @click.option("--out", type=FOLDER, default="tubeseg-demo")
-@click.option("--seed", type=click.IntRange(0), default=18, help="Another seed draws another phantom and depth.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Another seed draws another phantom and depth.")
 def demo(out: Path, seed: int) -> None:
     """Draw tubes on a synthetic chest phantom, and analyse it like any film."""
     import numpy as np
@@ -23,8 +25,21 @@ def demo(out: Path, seed: int) -> None:
     synthesizer = installed().get("synthesizers", "default").load()
     analysis = analysis_for(out)
     rng = np.random.default_rng(seed)
-    phantom, carina = synthesizer.phantom(rng)
-    sample = synthesizer(phantom, rng=rng, carina=carina, devices=["ett", "gastric", "venous"])
+    phantom, carina, landmarks = synthesizer.labelled_phantom(rng)
+    options: dict[str, dict[str, object]] = {
+        "ett": {"distance_mm": rng.uniform(10, 65), "tube": "plain", "stub": False, "fading": False},
+        "gastric": {"position": "good"},
+        "venous": {"position": "good"},
+    }
+    sample = synthesizer(
+        phantom,
+        rng=rng,
+        carina=carina,
+        landmarks=landmarks,
+        devices=list(options),
+        options=options,
+        contrast=DEMO_CONTRAST,
+    )
     path = save_picture(out / "tubeseg-phantom.png", np.round(sample.image * 65535).astype(np.uint16))
     drawn_mm = (carina.row - sample.devices[0].tip.row) * phantom.spacing.row_mm
     click.echo("This is a synthetic phantom, not a patient.")

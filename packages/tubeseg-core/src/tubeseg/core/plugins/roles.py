@@ -193,10 +193,12 @@ class SynthesizerRole(Protocol):
         devices: Sequence[str] | None = None,
         exclude: Sequence[str] = (),
         options: Mapping[str, Mapping[str, object]] | None = None,
+        contrast: float = 1.0,
     ) -> SyntheticFilm:
         """Draw the named `devices`, or a random choice of the types not in `exclude`.
 
-        They are fitted to `carina` and `landmarks`. `options` are keywords for each type's course.
+        They are fitted to `carina` and `landmarks`. `options` are keywords for each type's course,
+        and `contrast` scales how much they stand out.
         """
 
     def phantom(self, rng: Generator) -> tuple[Radiograph, Point]:

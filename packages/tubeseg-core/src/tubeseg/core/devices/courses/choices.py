@@ -37,5 +37,5 @@ def choose_flag(rng: np.random.Generator, option: str, wanted: bool | None, *, s
 def check_number(option: str, value: object, low: float, high: float) -> float:
     """`value`, if it is a number from `low` to `high`."""
     if not isinstance(value, int | float | np.number) or not low <= float(value) <= high:
-        raise UsageError(f"{option} must be a number from {low:.0f} to {high:.0f}, not {value!r}")
+        raise UsageError(f"{option} must be a number from {low:.3g} to {high:.3g}, not {value!r}")
     return float(value)
