@@ -5,64 +5,19 @@ import pytest
 
 from builders import pattern, save, write_lines
 from tubeseg.core import Spacing, TubesegError
-from tubeseg.core.labels import read_labels
-from tubeseg.core.labels.tables import read_reader_calls, read_spacing_table
+from tubeseg.core.geometry import Frame, from_entry
+from tubeseg.core.labels import Label, read_labels
 from tubeseg.core.support.errors import TubesegWarning
 
-FILMS = ["ward/a é.png", "ward/b.png"]
-
-
-def spacings(tmp_path, text, films=FILMS):
-    (tmp_path / "table.csv").write_bytes(text.encode())
-    return read_spacing_table(tmp_path / "table.csv", films)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "image,mm\na é.png,0.139\nb.png,0.2\n",
-        "\ufeffImage,MM\r\na é.png,0.139\r\n\r\n,\r\nward\\b.png,0.2",
-        "Spacings, ward 4\n\nimage;mm\na é.png;0,139\nb.png;0,2\n",
-        "sep=;\nmm;note;image\n0,139;x, y;a é.png\n0,2;;b\n",
-        'image,row mm,col_mm\n"a é.png","0,139",0.139\nb.png,.2,2e-1\nb.png,0.2,0.2\n',
-        "image\tmm\na e\u0301.png\t0.139\nb.png\t0.2 mm\n",
-        "a é.png, 0.139\nb.png, 0.2\n",
-        "Spacings\na é.png;0,139\nb.png;0,2\n",
-    ],
-)
-def test_tables_as_spreadsheets_save_them(text, tmp_path):
-    assert spacings(tmp_path, text) == {FILMS[0]: Spacing(0.139, 0.139), FILMS[1]: Spacing(0.2, 0.2)}
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("image,mm\nb.png,0.1\nward/b.png,0.2\n", "lines 2 and 3 conflict about ward/b.png"),
-        ("image,mm\nb.png,0,139\n", "line 2 has 3 cells"),
-        ("image,mm\nb.png,wide\n", "line 2: mm is 'wide'"),
-        ("image,mm\nb.png,0\n", r"line 2 \(b.png\): a spacing must be positive"),
-        ("image,row_mm,col_mm\nb.png,0.2\n", "line 2: col_mm is empty"),
-        ("image,dpi\nb.png,150\n", "expected the columns"),
-        ("image,mm\n", "no rows"),
-        ("", "expected the columns"),
-    ],
-)
-def test_bad_tables_name_the_cause(text, cause, tmp_path):
-    with pytest.raises(TubesegError, match=cause):
-        spacings(tmp_path, text)
-
-
-def test_rows_are_matched_by_path(tmp_path):
-    films = ["x/a.png", "y/a.png"]
-    with pytest.warns(TubesegWarning, match=r"no film matches z/a\.png"):
-        assert spacings(tmp_path, "image,row_mm,col_mm\ny/a.png,1,2\nz/a.png,3,3", films) == {"y/a.png": Spacing(1, 2)}
-    with pytest.raises(TubesegError, match=r"could be x/a\.png or y/a\.png"):
-        spacings(tmp_path, "a.png,1", films)
-
-
-def test_reader_calls(tmp_path):
-    (tmp_path / "calls.csv").write_text("Image;Verdict\nb.png;Too low\na é.png;GOOD\n")
-    assert read_reader_calls(tmp_path / "calls.csv", FILMS) == {FILMS[1]: True, FILMS[0]: False}
+# (row, col) on a film of 1000 pixels, from entry to tip.
+VENOUS_LINES = {
+    "from the right arm": [(650, 20), (230, 220), (260, 430), (430, 450)],
+    "from the left arm": [(600, 990), (220, 780), (280, 480), (420, 450)],
+    "from the arm up the neck": [(650, 20), (230, 220), (230, 420), (30, 420)],
+    "from the shoulder up the neck": [(240, 250), (230, 420), (20, 420)],
+    "from the neck": [(20, 400), (250, 440), (430, 450)],
+    "from the neck to a pulmonary artery": [(20, 400), (600, 450), (600, 600), (400, 560), (430, 350)],
+}
 
 
 def test_null_is_unlabelled_and_no_lines_seen_is_empty(tmp_path):
@@ -100,30 +55,97 @@ def test_clip(tmp_path):
         '1.2.3,ETT - Normal,"[[50, 90], [52, 5]]"\n1.2.3,NGT - Abnormal,"[[1, 2], [3, 400]]"\n'
         '1.2.4,Swan Ganz Catheter Present,"[[1, 2], [3, 4]]"\n'
     )
-    first, second = read_labels(tmp_path / "train_annotations.csv")
+    with pytest.warns(TubesegWarning, match=r"tip may be at its other end.*1\.2\.4\.jpg"):
+        first, second = read_labels(tmp_path / "train_annotations.csv")
     assert (first.image, first.airway_tube, first.ett_tip) == ("1.2.3.jpg", "ett", (90, 50))
     assert [device.type for device in first.devices + second.devices] == ["ett", "gastric", "venous"]
     assert second.airway_tube == "none"
 
 
 @pytest.mark.parametrize(
-    "segmentation",
+    ("position", "tube"), [(0, "none"), (1, "ett"), (4.0, "ett"), (5, "tracheostomy"), (float("nan"), "ett")]
+)
+def test_carinanets_position_says_which_tube_it_is(position, tube, tmp_path):
+    save(pattern(), tmp_path / "17.png")
+    content = {"17": {"ETT": [30, 10], "CARINA": [31, 20], "position": position, "APEX": [[float("nan")] * 2] * 2}}
+    (tmp_path / "annotations.json").write_text(json.dumps(content))
+    (label,) = read_labels(tmp_path / "annotations.json")
+    assert (label.image, label.airway_tube, label.ett_tip) == ("17.png", tube, (10, 30) if tube == "ett" else None)
+    assert json.loads(json.dumps(label.to_dict(), allow_nan=False))["airway_tube"] == tube
+
+
+@pytest.mark.parametrize("name", VENOUS_LINES)
+def test_a_venous_lines_tip_is_found_from_either_end(name):
+    line = np.array(VENOUS_LINES[name], float)
+    for given in (line, line[::-1]):
+        np.testing.assert_array_equal(from_entry(given, "outside", (1000, 1000)), line)
+
+
+def test_the_rule_agrees_with_real_labels(shared):
+    labels = [label for label in read_labels(shared / "labels.jsonl") if label.split == "val"]
+    lines = [(d.centerline, label.shape) for label in labels for d in label.devices or () if d.type == "venous"]
+    agree = [np.array_equal(from_entry(line[::-1], "outside", shape), line) for line, shape in lines]
+    assert np.mean(agree) > 0.97
+
+
+@pytest.mark.filterwarnings("ignore:.*tip may be")
+@pytest.mark.parametrize("has_films", [True, False])
+def test_clips_lines_end_in_the_chest_or_up_the_neck(has_films, tmp_path):
+    rows = ["StudyInstanceUID,label,data"]
+    for study, line in enumerate(VENOUS_LINES.values()):
+        rows.append(f'{study},CVC - Normal,"{np.array(line)[::-1, ::-1].tolist()}"')
+        if has_films:
+            save(np.zeros((1000, 1000)), tmp_path / "train" / f"{study}.jpg")
+    (tmp_path / "train_annotations.csv").write_text("\n".join(rows))
+    tips = [label.devices[0].tip for label in read_labels(tmp_path / "train_annotations.csv")]
+    assert tips == [line[-1] for line in VENOUS_LINES.values()]
+
+
+def test_clips_patients_and_classes_are_kept(tmp_path):
+    (tmp_path / "train_annotations.csv").write_text(
+        "StudyInstanceUID,label,data\n"
+        '1.1,ETT - Borderline,"[[50, 90], [52, 5]]"\n1.1,NGT - Incompletely Imaged,"[[1, 2], [3, 400]]"\n'
+        '1.2,NGT - Abnormal,"[[1, 2], [3, 4]]"\n'
+    )
+    (tmp_path / "train.csv").write_text(
+        "StudyInstanceUID,ETT - Borderline,ETT - Normal,NGT - Abnormal,PatientID\n1.1,1,0,0,007\n1.2,0,1,1,ab3\n"
+    )
+    with pytest.warns(TubesegWarning, match=r"not traced.*1\.2\.jpg"):
+        whole, partial = read_labels(tmp_path / "train_annotations.csv")
+    record = whole.to_dict()
+    assert (record["patient"], record["ett_class"]) == ("007", "borderline")
+    assert (record["classes"], whole.devices[1].end) == (["borderline", "incompletely_imaged"], "leaves_film")
+    assert (partial.patient, partial.airway_tube, partial.devices) == ("ab3", "ett", None)
+
+
+def test_a_label_keeps_all_that_it_says_through_a_read_and_a_write(tmp_path):
+    record = {
+        "image": "a.png",
+        "view": "lateral",
+        "carina": {"row": 4, "col": 6, "confidence": 2},
+        "landmarks": {"hiatus": {"row": 8, "col": 6, "confidence": 1}},
+        "devices": [{"type": "gastric", "centerline": [[0, 0], [9, 9]], "end": "lost", "position": "tip_not_seen"}],
+    }
+    (label,) = read_labels(write_lines(tmp_path / "labels.jsonl", [record]))
+    written = label.to_dict()
+    assert all(written[key] == record[key] for key in ("view", "carina", "landmarks"))
+    assert record["devices"][0].items() <= written["devices"][0].items()
+    assert Label.from_dict(written, tmp_path).to_dict() == written
+    moved = label.moved(Frame.of((10, 10)).crop(1, 2, (5, 5)))
+    assert moved.to_dict()["carina"] == {"row": 3, "col": 4, "confidence": 2}
+    assert moved.points == {"carina": (3, 4), "hiatus": (7, 4)}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
     [
-        [[3.5, 0.5, 5.5, 0.5, 5.5, 11.5, 3.5, 11.5]],
-        {"size": [20, 10], "counts": [60, 12, 8, 12, 8, 12, 88]},
-        {"size": [20, 10], "counts": "l1<8000`2"},
+        ("annotations.xml", "<annotations/>", "export the labels as COCO"),
+        ("tasks.json", '[{"data": {}}]', "export the labels as COCO"),
+        ("annotations.json", '{"a.png": {"ETT": [1, 2], "position": 7}}', "a.png: position is 7"),
+        ("labels.jsonl", '{"image": "a"}\n{"image": "b", "carina": {"row": 1}}', "line 2: 'col' is missing"),
     ],
 )
-def test_coco(segmentation, tmp_path):
-    content = {
-        "images": [{"id": n, "file_name": f"{n}.png", "height": 20, "width": 10} for n in (1, 2)],
-        "categories": [{"id": 7, "name": "ETT"}, {"id": 8, "name": "Carina"}],
-        "annotations": [
-            {"image_id": 1, "category_id": 7, "segmentation": segmentation},
-            {"image_id": 1, "category_id": 8, "bbox": [2, 14, 4, 4]},
-        ],
-    }
-    (tmp_path / "coco.json").write_text(json.dumps(content))
-    tube, empty = read_labels(tmp_path / "coco.json")
-    np.testing.assert_allclose(tube.ett_tip, (11, 4), atol=1)
-    assert (tube.carina, empty.airway_tube, empty.devices) == ((15.5, 3.5), "none", ())
+def test_other_files_are_refused_by_cause(name, text, cause, tmp_path):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(TubesegError, match=cause):
+        read_labels(tmp_path / name)

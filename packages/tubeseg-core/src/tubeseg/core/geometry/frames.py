@@ -25,6 +25,11 @@ class Frame:
         """The source's own grid."""
         return cls(np.eye(3), (shape[0], shape[1]))
 
+    @property
+    def zoom(self) -> float:
+        """How many of this frame's pixels span one of the source's, as a geometric mean."""
+        return float(np.sqrt(abs(np.linalg.det(self.matrix[:2, :2]))))
+
     def crop(self, top: float, left: float, shape: Shape) -> "Frame":
         """Take `shape` pixels starting at (`top`, `left`). They may overhang the edges."""
         return self._then(np.eye(2), -np.array([top, left]), shape)

@@ -13,6 +13,7 @@ from tubeseg.core.support.errors import TubesegError, errors_from
 from tubeseg.core.support.files import check_format, finite
 
 FORMAT = 1
+ANATOMY = ("right_dome", "left_dome", "hiatus", "cavoatrial")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,8 @@ class Label:
     mask
         A picture in which catheter pixels are 1 (or 255), relative to `folder`.
     columns
-        The record as it was read, for grouping by any of its keys.
+        The record as it was read, for grouping by any of its keys. What it says of a point beyond
+        its place, such as a carina's ``confidence``, is written back with that point.
     """
 
     image: str
@@ -74,15 +76,22 @@ class Label:
 
     def moved(self, frame: Frame) -> "Label":
         """These labels in `frame`'s pixels."""
+
+        def move(point: Point) -> Point:
+            return Point(*frame.to_frame(point).tolist())
+
+        def move_device(device: Device) -> Device:
+            width_px = device.width_px and device.width_px * frame.zoom
+            return replace(device, centerline=frame.to_frame(device.centerline), width_px=width_px)
+
         return replace(
             self,
             shape=frame.shape,
             spacing=self.spacing and frame.spacing(self.spacing),
-            ett_tip=self.ett_tip and Point(*frame.to_frame(self.ett_tip).tolist()),
-            carina=self.carina and Point(*frame.to_frame(self.carina).tolist()),
-            landmarks=self.landmarks
-            and {name: Point(*frame.to_frame(point).tolist()) for name, point in self.landmarks.items()},
-            devices=self.devices and tuple(replace(d, centerline=frame.to_frame(d.centerline)) for d in self.devices),
+            ett_tip=self.ett_tip and move(self.ett_tip),
+            carina=self.carina and move(self.carina),
+            landmarks=self.landmarks and {name: move(point) for name, point in self.landmarks.items()},
+            devices=self.devices and tuple(map(move_device, self.devices)),
             mask=None,
         )
 
@@ -105,6 +114,10 @@ class Label:
 
     def to_dict(self) -> dict[str, Any]:
         """The line in a labels.jsonl."""
+        as_read = self.columns.get("landmarks") or {}
+        landmarks = self.landmarks and {
+            name: _point_record(point, as_read.get(name)) for name, point in self.landmarks.items()
+        }
         return {
             "format": FORMAT,
             **self.columns,
@@ -116,9 +129,9 @@ class Label:
             "age_years": self.age_years,
             "airway_tube": self.airway_tube,
             "lines_seen": self.columns.get("lines_seen", None if self.devices is None else bool(self.devices)),
-            "ett_tip": self.ett_tip and self.ett_tip._asdict(),
-            "carina": self.carina and self.carina._asdict(),
-            "landmarks": self.landmarks and {name: point._asdict() for name, point in self.landmarks.items()},
+            "ett_tip": _point_record(self.ett_tip, self.columns.get("ett_tip")),
+            "carina": _point_record(self.carina, self.columns.get("carina")),
+            "landmarks": landmarks,
             "devices": None if self.devices is None else [device.to_dict() for device in self.devices],
             "mask": self.mask,
         }
@@ -131,12 +144,12 @@ class Label:
         def optional(key: str, convert: Any) -> Any:
             return None if record.get(key) is None else convert(record[key])
 
-        def point(mark: Mapping[str, Any]) -> Point:
-            return Point(finite(mark["row"]), finite(mark["col"]))
+        def path(name: Any) -> Any:
+            return name.replace("\\", "/") if isinstance(name, str) else name
 
         devices = optional("devices", lambda found: tuple(map(Device.from_dict, found)))
         return cls(
-            image=record["image"],
+            image=path(record["image"]),
             folder=folder,
             split=optional("split", str),
             patient=optional("patient", str),
@@ -144,25 +157,30 @@ class Label:
             spacing=optional("spacing_mm", Spacing.of),
             age_years=optional("age_years", finite),
             airway_tube=record.get("airway_tube"),
-            ett_tip=optional("ett_tip", point),
-            carina=optional("carina", point),
-            landmarks=optional("landmarks", lambda marks: {name: point(mark) for name, mark in marks.items()}),
+            ett_tip=optional("ett_tip", _point),
+            carina=optional("carina", _point),
+            landmarks=optional("landmarks", lambda marks: {name: _point(mark) for name, mark in marks.items() if mark}),
             devices=() if devices is None and record.get("lines_seen") is False else devices,
-            mask=optional("mask", str),
+            mask=path(optional("mask", str)),
             columns=record,
         )
+
+
+def _point(record: Mapping[str, Any]) -> Point:
+    return Point(finite(record["row"]), finite(record["col"]))
+
+
+def _point_record(point: Point | None, as_read: Any) -> dict[str, Any] | None:
+    if point is None:
+        return None
+    notes = as_read if isinstance(as_read, Mapping) else {}
+    return {**notes, **point._asdict()}
 
 
 def airway_labels(devices: tuple[Device, ...]) -> dict[str, Any]:
     """The `airway_tube` and `ett_tip` that follow from a complete list of a film's devices."""
     tubes = {device.type: device for device in devices}
     if "ett" in tubes:
-        return {"airway_tube": "ett", "ett_tip": tubes["ett"].tip}
+        tube = tubes["ett"]
+        return {"airway_tube": "ett", "ett_tip": tube.tip if tube.end in (None, "tip") else None}
     return {"airway_tube": "tracheostomy" if "tracheostomy" in tubes else "none"}
-
-
-def from_entry(device: Device) -> Device:
-    """`device` in entry-to-tip order, for formats that keep none: the tip of a tube from above is its lower end."""
-    starts_lower = device.centerline[0, 0] > device.centerline[-1, 0]
-    backwards = starts_lower != (device.type in ("uvc", "uac", "drain"))
-    return replace(device, centerline=device.centerline[::-1]) if backwards else device

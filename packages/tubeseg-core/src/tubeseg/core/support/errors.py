@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+MAX_NAMES = 20
+
 
 class TubesegError(ValueError):
     """Bad input or a bad setting. The message names the cause and is fit to show a user."""
@@ -17,15 +19,21 @@ class TubesegWarning(UserWarning):
     """Input that was passed over, such as a table's row that matches no film."""
 
 
+def warn_about(problem: str, names: Sequence[str]) -> None:
+    """Warn of `problem`, followed by the first few `names` that have it, if there are any."""
+    if not names:
+        return
+    more = f" and {len(names) - MAX_NAMES} more" if len(names) > MAX_NAMES else ""
+    warnings.warn(f"{problem} {', '.join(names[:MAX_NAMES])}{more}", TubesegWarning, stacklevel=3)
+
+
 def warn_unmatched(source: object, names: Sequence[str]) -> None:
     """Report, by name, the entries of `source` that match no film."""
-    if names:
-        more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-        warnings.warn(f"{source}: no film matches {', '.join(names[:20])}{more}", TubesegWarning, stacklevel=3)
+    warn_about(f"{source}: no film matches", names)
 
 
 def one_line(error: BaseException) -> str:
-    """Describe any exception in one line."""
+    """Describe any exception in one line. Around a film, use `safe_message`, which quotes no header."""
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     if isinstance(error, KeyError):
         text = f"{text} is missing"

@@ -1,6 +1,7 @@
 """Bounded reads, all-or-nothing writes and versioned JSON."""
 
 import hashlib
+import io
 import json
 import math
 import os
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tubeseg.core.support.errors import TubesegError
+from tubeseg.core.support.privacy import muted_libraries
 
 StrPath = str | os.PathLike[str]
 MAX_FILE_BYTES = 1 << 30
@@ -30,12 +32,12 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """Read UTF-8 text, with or without a byte-order mark."""
-    check_size(path)
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise TubesegError("not UTF-8 text; save it as UTF-8") from None
+    """Read text as Windows and spreadsheets save it, with ``\\n`` at the end of each line."""
+    from bs4.dammit import UnicodeDammit
+
+    with muted_libraries():
+        text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return io.StringIO(text, newline=None).read()
 
 
 @contextmanager
@@ -72,6 +74,7 @@ def check_format(record: Mapping[str, Any], supported: int) -> None:
 
 def finite(value: Any) -> float:
     """Convert to a float that is neither NaN nor infinite."""
-    if not math.isfinite(number := float(value)):
+    number = float(value)
+    if not math.isfinite(number):
         raise TubesegError(f"{value!r} is not a finite number")
     return number

@@ -11,14 +11,27 @@ from tubeseg.core.support.errors import TubesegError
 from tubeseg.core.support.files import finite, read_text
 
 DELIMITERS = ",;\t"
+MAX_TITLE_LINES = 2
+BLANKS = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
+
+Line = tuple[int, list[str]]
+
+
+def plain_name(name: str) -> str:
+    """A column's or a category's name in lower case, with ``_`` between its words."""
+    return "_".join(re.findall(r"[^\W_]+", name.lower()))
 
 
 @dataclass(frozen=True)
 class Row:
-    """One line of a table: its number in the file, and its cells by lower-case column name."""
+    """One line of a table: its number in the file, and its cells by their columns' plain names."""
 
     line: int
     cells: dict[str, str]
+
+    def is_blank(self, column: str) -> bool:
+        """Whether a cell is empty, or holds one of the usual signs for that."""
+        return self.cells.get(column, "").lower() in BLANKS
 
     def text(self, column: str) -> str:
         """A cell that must not be empty."""
@@ -35,7 +48,7 @@ class Row:
             raise TubesegError(f"line {self.line}: {column} is {text!r}, which is not a number") from None
 
 
-def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _lines(text: str, delimiter: str) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         cells = [cell.strip() for cell in cells]
@@ -45,7 +58,7 @@ def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             yield reader.line_num, cells
 
 
-def _rows(lines: Sequence[tuple[int, list[str]]], columns: Sequence[str]) -> list[Row]:
+def _rows(lines: Sequence[Line], columns: Sequence[str]) -> list[Row]:
     if not lines:
         raise TubesegError("the table has no rows")
     for line, cells in lines:
@@ -61,19 +74,40 @@ def read_table(path: Path, *layouts: Sequence[str], header_optional: bool = Fals
     followed by numbers.
     """
     text = read_text(path)
+    if "\0" in text:
+        raise TubesegError("not a text file: if it is a workbook, save it as CSV")
     readings = [list(_lines(text, delimiter)) for delimiter in DELIMITERS if delimiter in text]
     for lines in readings:
-        for place, (line, cells) in enumerate(lines):
-            columns = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
-            if layout := next((layout for layout in layouts if set(layout) <= set(columns)), None):
-                if repeated := [name for name in layout if columns.count(name) > 1]:
-                    raise TubesegError(f"line {line} has two columns named {repeated[0]}")
-                return _rows([entry for entry in lines[place + 1 :] if entry[1] != cells], columns)
-    for lines in reversed(readings) if header_optional else ():  # commas last, as they may be decimal
-        for place, (_, cells) in enumerate(lines[:3]):
-            layout = next((layout for layout in layouts if len(layout) == len(cells)), None)
-            if layout and all(re.fullmatch(r"[-+\d.,eE]+", cell) for cell in cells[1:]):
-                if place and len(lines[place - 1][1]) == len(cells):
-                    break  # it has a header, of other columns whose unit we cannot know
-                return _rows(lines[place:], layout)
-    raise TubesegError(f"expected the columns {' or '.join(','.join(layout) for layout in layouts)}")
+        rows = _rows_below_header(lines, layouts)
+        if rows:
+            return rows
+    if header_optional:
+        for lines in reversed(readings):  # commas last, as they may be decimal
+            rows = _rows_without_header(lines, layouts)
+            if rows:
+                return rows
+    expected = " or ".join(",".join(layout) for layout in layouts)
+    raise TubesegError(f"expected the columns {expected}")
+
+
+def _rows_below_header(lines: Sequence[Line], layouts: Sequence[Sequence[str]]) -> list[Row]:
+    for place, (line, cells) in enumerate(lines):
+        columns = [plain_name(cell) for cell in cells]
+        layout = next((layout for layout in layouts if set(layout) <= set(columns)), None)
+        if layout is None:
+            continue
+        for name in layout:
+            if columns.count(name) > 1:
+                raise TubesegError(f"line {line} has two columns named {name}")
+        below = [(number, row) for number, row in lines[place + 1 :] if row != cells]  # a header may be repeated
+        return _rows(below, columns)
+    return []
+
+
+def _rows_without_header(lines: Sequence[Line], layouts: Sequence[Sequence[str]]) -> list[Row]:
+    for place, (_, cells) in enumerate(lines[: MAX_TITLE_LINES + 1]):
+        layout = next((layout for layout in layouts if len(layout) == len(cells)), None)
+        if layout and all(re.fullmatch(r"[-+\d.,eE]+", cell) for cell in cells[1:]):
+            has_other_header = place > 0 and len(lines[place - 1][1]) == len(cells)  # whose unit we cannot know
+            return [] if has_other_header else _rows(lines[place:], layout)
+    return []
