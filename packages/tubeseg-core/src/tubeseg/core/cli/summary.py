@@ -1,8 +1,6 @@
 """What the terminal shows of a batch."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,7 @@ from tubeseg.core.batch import Analysis, run_batch
 from tubeseg.core.cli.terminal import printable, progress_bar
 from tubeseg.core.films.discovery import Skipped
 from tubeseg.core.reports import wording
-from tubeseg.core.reports.triage import triaged
+from tubeseg.core.reports.triage import most_urgent, totals
 from tubeseg.core.support.files import replacing
 from tubeseg.core.support.layout import SKIPPED
 
@@ -42,14 +40,12 @@ def run_and_report(analysis: Analysis, sources: Sequence[str], *, skipped: Seque
 
 def _print_results(out: Path) -> None:
     """The most urgent films, and then the totals of every rule's verdicts."""
-    were_read = (findings for findings in triaged(out) if not findings.error)
-    for findings in islice(were_read, FILMS_SHOWN):
+    for findings in most_urgent(out, FILMS_SHOWN):
         click.secho(printable(findings.source), bold=True)
         click.echo(f"  {printable(wording.draft_report(findings))}")
     click.echo()
-    totals = Counter(f"{found.title}: {found.words}" for film in triaged(out) for found in film.assessments)
-    for verdict, count in totals.items():
-        click.echo(printable(f"{count} {verdict}"))
+    for line in totals(out):
+        click.echo(printable(line))
 
 
 def name_skipped(skipped: Sequence[Skipped], listing: Path | None = None) -> None:

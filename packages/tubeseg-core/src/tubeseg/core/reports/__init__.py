@@ -1,12 +1,5 @@
-"""Writers: pictures, tables, pages and DICOM."""
+"""Writers: pictures, masks, tables, pages and DICOM."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from tubeseg.core.support.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from tubeseg.core.reports.overlay import draw_overlay
-
-__all__ = ["draw_overlay"]
-
-__getattr__ = lazy_exports(__name__, {"overlay": ["draw_overlay"]})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,32 +7,61 @@ import cv2
 import numpy as np
 
 from tubeseg.core.films import Radiograph
-from tubeseg.core.films.radiograph import TYPICAL_WIDTH_MM
-from tubeseg.core.findings import Device, Findings
-from tubeseg.core.geometry import Array, Shape, Spacing, draw_centerline
+from tubeseg.core.findings import REVIEWER, Device, Findings, Fitness
+from tubeseg.core.geometry import Array, Frame, Shape, Spacing, draw_centerline, resample
 from tubeseg.core.reports.pictures import save_picture
-from tubeseg.core.reports.wording import device_type
+from tubeseg.core.reports.wording import device_type, is_for_infants
+from tubeseg.core.support.errors import TubesegError
+
+NEWBORN_SIZE = 0.3
+WIDEST_SHARE_OF_FILM = 0.1
+THINNEST_PX = 1.0
+REACH_IN_WIDTHS = 1.25  # a trace may follow a stripe in the tube's wall, a whole width from the far side
+LEAST_SHARE_SEEN = 0.25
+STEP_PX = 0.25
+
+
+def device_masks(findings: Findings) -> list[Array]:
+    """Return a boolean mask of each of `findings.devices` at its real width, in the film's own pixels.
+
+    Fresh from a pipeline whose segmenter outlines devices, each has its part of that outline. Otherwise
+    its centreline is drawn at its measured `width_px`, or at its type's width for a body of this size.
+    """
+    if findings.shape is None:
+        raise TubesegError(f"{findings.source} has no masks, since it was not read")
+    shape = findings.shape
+    stretch = findings.adult_mm / np.sqrt(findings.adult_mm.prod())
+    widths = [_width_px(findings, device, shape) for device in findings.devices]
+    drawn = [
+        _band(device.centerline, width, shape, stretch) for device, width in zip(findings.devices, widths, strict=True)
+    ]
+    if findings.width_map is None or not drawn:
+        return drawn
+
+    chances, frame = findings.width_map
+    outlined = _shared_out(_on_film(chances, frame, shape) >= 0.5, findings.devices, widths, stretch)
+    masks = []
+    for device, band, outline in zip(findings.devices, drawn, outlined, strict=True):
+        was_seen = device.found_by != REVIEWER and outline.sum() >= LEAST_SHARE_SEEN * band.sum()
+        masks.append(outline if was_seen else band)
+    return masks
 
 
 def device_mask(devices: Iterable[Device], shape: Shape, spacing: Spacing | None) -> Array:
-    """255 where the centrelines lie, each at its type's `width_mm`, and 0 elsewhere.
-
-    With no spacing, the film is taken to be 39 cm wide. This sizes the drawing only.
-    """
-    pixel_mm = spacing.col_mm if spacing else TYPICAL_WIDTH_MM / shape[1]
-    mask = np.zeros(shape, np.uint8)
-    for device in devices:
-        width_px = min(device_type(device.type).width_mm / pixel_mm, shape[1] / 10)
-        draw_centerline(mask, device.centerline, width_px=width_px, value=255)
-    return mask
+    """255 where any of an adult's devices lies, and 0 elsewhere. With no spacing, the film is of a typical size."""
+    findings = Findings(shape=shape, spacing=spacing, devices=tuple(devices), fitness=Fitness())
+    return _picture(device_masks(findings), shape)
 
 
 def write_masks(film: Radiograph, findings: Findings, out: Path, stem: str) -> dict[str, Path]:
     """One mask of all devices, and one of each, numbered as in the results."""
-    groups = {"mask": findings.devices} | {f"{d.type}-{n}": (d,) for n, d in enumerate(findings.devices, 1)}
+    masks = device_masks(findings)
+    groups = {"mask": masks}
+    for number, (device, mask) in enumerate(zip(findings.devices, masks, strict=True), 1):
+        groups[f"{device.type}-{number}"] = [mask]
     return {
-        name: save_picture(out / "masks" / f"{stem}.{name}.png", device_mask(devices, film.shape, film.spacing))
-        for name, devices in groups.items()
+        name: save_picture(out / "masks" / f"{stem}.{name}.png", _picture(group, film.shape))
+        for name, group in groups.items()
     }
 
 
@@ -40,6 +69,69 @@ def write_map(film: Radiograph, findings: Findings, out: Path, stem: str) -> dic
     """The catheter likelihood, from 0 to 255."""
     if findings.likelihood is None:
         return {}
-    likelihood, frame = findings.likelihood
-    levels = frame.inverse(film.shape).apply(cv2.convertScaleAbs(likelihood, alpha=255), fill=0)
+    levels = cv2.convertScaleAbs(_on_film(*findings.likelihood, film.shape), alpha=255)
     return {"map": save_picture(out / "maps" / f"{stem}.png", levels)}
+
+
+def _picture(masks: Iterable[Array], shape: Shape) -> Array:
+    picture = np.zeros(shape, np.uint8)
+    for mask in masks:
+        picture[mask] = 255
+    return picture
+
+
+def _on_film(chances: Array, frame: Frame, shape: Shape) -> Array:
+    return frame.inverse(shape).apply(chances.astype(np.float32), fill=0)
+
+
+def _width_px(findings: Findings, device: Device, shape: Shape) -> float:
+    width_px = device.width_px or _typical_width_px(findings, device.type)
+    return max(min(width_px, WIDEST_SHARE_OF_FILM * shape[1]), THINNEST_PX)
+
+
+def _typical_width_px(findings: Findings, name: str) -> float:
+    width_mm = device_type(name).width_mm
+    spacing = findings.trusted_spacing if findings.fitness else findings.spacing
+    if spacing is None:
+        body_size, pixel_mm = (NEWBORN_SIZE if is_for_infants(name) else 1), findings.adult_mm
+        return width_mm / body_size / float(np.sqrt(pixel_mm.prod()))
+    body_size = findings.fitness.scale if findings.fitness and not is_for_infants(name) else 1
+    return width_mm * body_size / float(np.sqrt(spacing.mm.prod()))
+
+
+def _distances(pixels: Array, line: Array, stretch: Array, reach: float) -> Array:
+    """From each of (n, 2) `pixels` to `line`, on square pixels. Infinite beyond `reach`, and past either end."""
+    from scipy.spatial import KDTree
+
+    points, places = resample(line * stretch, STEP_PX), pixels * stretch
+    distances, nearest = KDTree(points).query(places, distance_upper_bound=reach + STEP_PX)
+    for end, before in ((0, 1), (len(points) - 1, len(points) - 2)):
+        past_px = (places - points[end]) @ (points[end] - points[before]) / STEP_PX
+        distances[(nearest == end) & (past_px > 0.5)] = np.inf
+    return np.where(distances <= reach, distances, np.inf)
+
+
+def _band(line: Array, width_px: float, shape: Shape, stretch: Array) -> Array:
+    """The pixels whose centres lie within half a width of `line`. Its ends are cut square."""
+    roughly = np.zeros(shape, np.uint8)
+    draw_centerline(roughly, line, width_px=width_px / stretch.min() + 4)
+    mask = roughly.view(bool)
+    pixels = np.argwhere(mask)
+    mask[mask] = np.isfinite(_distances(pixels, line, stretch, width_px / 2))
+    return mask
+
+
+def _shared_out(outline: Array, devices: tuple[Device, ...], widths: list[float], stretch: Array) -> list[Array]:
+    """Give each outlined pixel to the device that is fewest widths away, and to any other that crosses it."""
+    pixels = np.argwhere(outline)
+    widths_away = np.array(
+        [
+            _distances(pixels, device.centerline, stretch, REACH_IN_WIDTHS * width + 1) / width
+            for device, width in zip(devices, widths, strict=True)
+        ]
+    )
+    belongs = np.isfinite(widths_away) & (widths_away <= np.maximum(widths_away.min(axis=0), 0.5))
+    masks = [np.zeros_like(outline) for _ in devices]
+    for mask, own in zip(masks, belongs, strict=True):
+        mask[outline] = own
+    return masks

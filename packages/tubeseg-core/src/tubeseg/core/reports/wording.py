@@ -3,95 +3,115 @@
 from typing import NamedTuple
 
 from tubeseg.core.devices import UNKNOWN_TYPE, DeviceType
-from tubeseg.core.findings import Assessment, Findings
+from tubeseg.core.findings import NOT_ASSESSED, Assessment, Device, Findings, Urgency
 from tubeseg.core.plugins import installed
 
 DISCLAIMER = "For research, not a medical device."
-LANDMARK_COLOURS = {"ett_tip": "#00d8ff", "carina": "#ffe14d"}
-
-
-class Verdict(NamedTuple):
-    """A verdict's words, its colour, and its place in triage, where 0 is first."""
-
-    words: str
-    colour: str
-    priority: int
-
-
-UNREAD = Verdict("not read", "#565d68", 3)
-NOT_ASSESSED = Verdict("position not assessed", "#2b5f9e", 5)
-VERDICTS = {
-    "bronchial": Verdict("in a bronchus", "#b3121f", 0),
-    "too_low": Verdict("too low", "#c9302c", 1),
-    "too_high": Verdict("too high", "#b35a00", 2),
-    "indeterminate": Verdict("indeterminate", "#565d68", 4),
-    "good": Verdict("good", "#1c7a3e", 6),
-    "no_tube": Verdict("no tube seen", "#35414f", 7),
+REVIEWED = "Reviewed"
+ANATOMY_COLOUR = "#ffe14d"
+URGENCY_COLOURS = {
+    Urgency.CRITICAL: "#b3121f",
+    Urgency.URGENT: "#c9302c",
+    Urgency.HIGH: "#b35a00",
+    Urgency.UNREAD: "#565d68",
+    Urgency.UNSURE: "#565d68",
+    Urgency.LOW: "#2b5f9e",
+    Urgency.FINE: "#1c7a3e",
+    Urgency.ABSENT: "#35414f",
 }
+END_WORDS = {"tip": "tip", "leaves_film": "leaves the film", "lost": "lost here, may go on", "unstated": "trace ends"}
 
 
-def verdict_style(name: str) -> Verdict:
-    """A plugin's own verdict is taken to need attention."""
-    return VERDICTS.get(name) or VERDICTS["too_high"]._replace(words=name.replace("_", " "))
+class Status(NamedTuple):
+    """What a report says of one device, or of a film that has nothing else to show.
+
+    `number` tells apart the devices of one type, and `details` are its measurements and reasons.
+    """
+
+    subject: str
+    words: str
+    rank: tuple[Urgency, float]
+    number: str = ""
+    details: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """Such as "Venous line 2: too deep". A verdict never stands without its subject."""
+        return f"{self.subject}{self.number}: {self.words}"
+
+    @property
+    def urgency(self) -> Urgency:
+        return self.rank[0]
+
+    @property
+    def colour(self) -> str:
+        return URGENCY_COLOURS[self.urgency]
 
 
 def device_type(name: str) -> DeviceType:
-    """The registered type, or ``catheter`` for one whose plugin is not installed."""
+    """The registered type, or the unknown type for one whose plugin is not installed."""
     return installed().device_types.get(name) or installed().device_types[UNKNOWN_TYPE]
+
+
+def is_for_infants(name: str) -> bool:
+    """Whether only infants have this type of device."""
+    return device_type(name).infant_share > 0 and not device_type(name).adult_share
 
 
 def device_title(name: str) -> str:
     """A type's name in reports."""
-    return device_type(name).title if name in installed().device_types else name.capitalize()
+    return device_type(name).title if name in installed().device_types else name.replace("_", " ").capitalize()
 
 
-def unassessed(findings: Findings) -> list[str]:
-    """The types of the devices that no rule judged, one entry per device."""
-    return [device.type for device in findings.devices if findings.assessment(device.type) is None]
+def device_name(findings: Findings, device: Device) -> str:
+    """Its type's title, with a number if the film has several of that type."""
+    return device_title(device.type) + _number(findings, device)
 
 
-def urgency(findings: Findings) -> Verdict:
-    """The most pressing thing about a film."""
-    styles = [verdict_style(assessment.verdict) for assessment in findings.assessments]
-    styles += [UNREAD] * bool(findings.error) + [NOT_ASSESSED] * bool(unassessed(findings))
-    return min(styles, key=lambda style: style.priority, default=VERDICTS["indeterminate"])
+def _number(findings: Findings, device: Device | None) -> str:
+    alike = [other for other in findings.devices if device and other.type == device.type]
+    return next((f" {n}" for n, other in enumerate(alike, 1) if other is device and len(alike) > 1), "")
 
 
-def headline(assessment: Assessment) -> str:
-    """Such as "ETT depth: too low"."""
-    subject = "ETT depth" if assessment.device == "ett" else device_title(assessment.device)
-    return f"{subject}: {verdict_style(assessment.verdict).words}"
+def status_of(findings: Findings, assessment: Assessment) -> Status:
+    """One assessment, in words."""
+    number = _number(findings, findings.device(assessment.device_id))
+    details = (*(measured.words for measured in assessment.measurements), *assessment.reasons)
+    return Status(assessment.title, assessment.words, assessment.rank, number, details)
 
 
-def distance_words(assessment: Assessment) -> str:
-    """Such as "42 ± 5 mm", unsigned; empty if nothing was measured."""
-    if assessment.distance_mm is None:
-        return ""
-    doubt = "" if assessment.uncertainty_mm is None else f" ± {assessment.uncertainty_mm:.0f}"
-    return f"{abs(assessment.distance_mm):.0f}{doubt} mm"
+def unassessed_status(findings: Findings, device: Device) -> Status:
+    """A device that no rule judged, in words."""
+    return Status(device_title(device.type), NOT_ASSESSED.words, (NOT_ASSESSED.urgency, 0), _number(findings, device))
 
 
-def measurement(assessment: Assessment) -> str:
-    """Such as "Tip 42 ± 5 mm above the carina (90% interval 31 to 53 mm)"."""
-    if assessment.distance_mm is None or assessment.device != "ett":
-        return distance_words(assessment)
-    side = "above" if assessment.distance_mm > 0 else "below"
-    interval = " (90% interval {:.0f} to {:.0f} mm)".format(*assessment.interval_mm) if assessment.interval_mm else ""
-    return f"Tip {distance_words(assessment)} {side} the carina{interval}"
+def unassessed(findings: Findings) -> list[Device]:
+    """The devices that no rule judged."""
+    return [device for device in findings.devices if findings.assessment_of(device) is None]
+
+
+def statuses(findings: Findings) -> list[Status]:
+    """All that there is to say of a film, most urgent first. There is always something."""
+    if findings.error:
+        return [Status("Film", "not read", (Urgency.UNREAD, 0), details=(findings.error,))]
+    said = [status_of(findings, assessment) for assessment in findings.assessments]
+    said += [unassessed_status(findings, device) for device in unassessed(findings)]
+    if not said:
+        return [Status("Film", "nothing assessed", (Urgency.UNSURE, 0), details=findings.unfit)]
+    return sorted(said, key=lambda status: status.rank)
+
+
+def film_rank(findings: Findings) -> tuple[Urgency, float, str]:
+    """The key that sorts films by their most urgent device, and then by name."""
+    return (*statuses(findings)[0].rank, findings.source)
 
 
 def sentences(*parts: str) -> str:
     """Join the parts that are not empty as sentences."""
-    return " ".join(f"{part[0].upper()}{part[1:]}." for part in parts if part)
+    return " ".join(f"{part[0].upper()}{part[1:].removesuffix('.')}." for part in parts if part)
 
 
 def draft_report(findings: Findings) -> str:
     """A few sentences for a person to check and edit."""
-    if findings.error:
-        return sentences(f"Not read: {findings.error}")
-    parts = [part for found in findings.assessments for part in (headline(found), measurement(found), *found.reasons)]
-    others = unassessed(findings)
-    for name in dict.fromkeys(others):
-        count = f" ({others.count(name)})" if others.count(name) > 1 else ""
-        parts.append(f"{device_title(name)}{count}: {NOT_ASSESSED.words}")
-    return sentences(*parts)
+    parts = [part for status in statuses(findings) for part in (status.text, *status.details)]
+    return sentences(*parts, REVIEWED if findings.reviewed else "")

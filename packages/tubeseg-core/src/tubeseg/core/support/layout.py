@@ -12,6 +12,7 @@ LOCK = ".lock"
 PRIVATE = ".private"
 LOCATIONS = f"{PRIVATE}/locations.jsonl"
 SUMMARIES = ("results.csv", "worklist.html")
+WORKLIST_SCRIPT = "worklist/films-{}.js"
 
 
 def private_folder(out: Path) -> Path:
@@ -36,4 +37,6 @@ class RecordedOutputs:
 
     def __contains__(self, path: Path) -> bool:
         film_id = path.name.partition(".")[0]
+        if path.match(WORKLIST_SCRIPT.format("*")):
+            return True
         return film_id in self._ids or path.relative_to(self._out).as_posix() in self._files

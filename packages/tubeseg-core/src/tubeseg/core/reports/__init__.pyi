@@ -1,0 +1,4 @@
+from .masks import device_masks
+from .overlay import draw_overlay
+
+__all__ = ["device_masks", "draw_overlay"]
