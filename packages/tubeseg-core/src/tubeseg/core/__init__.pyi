@@ -15,7 +15,7 @@ from .findings import (
 from .geometry import Point, Spacing
 from .pipeline import Pipeline, judge_again
 from .plugins import DeviceRule, hookimpl
-from .rules import EttRule
+from .rules import EttRule, GastricRule, VenousRule
 from .support.errors import TubesegError
 from .support.version import __version__
 
@@ -31,6 +31,7 @@ __all__ = [
     "DeviceType",
     "EttRule",
     "Findings",
+    "GastricRule",
     "Landmark",
     "Measurement",
     "Pipeline",
@@ -39,6 +40,7 @@ __all__ = [
     "Spacing",
     "TubesegError",
     "Urgency",
+    "VenousRule",
     "Verdict",
     "__version__",
     "hookimpl",

@@ -10,7 +10,14 @@ from tubeseg.core.cli import analyze, demo, evaluate, plugins
 from tubeseg.core.devices import DeviceType
 from tubeseg.core.devices.builtin import BUILTIN_TYPES
 from tubeseg.core.plugins import Rule, Writer, hookimpl
-from tubeseg.core.rules import EttRule, TracheostomyRule, UmbilicalArterialRule, UmbilicalVenousRule
+from tubeseg.core.rules import (
+    EttRule,
+    GastricRule,
+    TracheostomyRule,
+    UmbilicalArterialRule,
+    UmbilicalVenousRule,
+    VenousRule,
+)
 
 
 def _on_use(name: str) -> Callable[..., Any]:
@@ -24,7 +31,7 @@ def tubeseg_device_types() -> tuple[DeviceType, ...]:
 
 @hookimpl
 def tubeseg_rules() -> list[Rule]:
-    return [EttRule(), TracheostomyRule(), UmbilicalVenousRule(), UmbilicalArterialRule()]
+    return [EttRule(), TracheostomyRule(), GastricRule(), VenousRule(), UmbilicalVenousRule(), UmbilicalArterialRule()]
 
 
 @hookimpl

@@ -15,6 +15,7 @@ GastricVerdict = Literal["airway", "coiled", "too_short", "tip_not_seen", "good"
 VenousVerdict = Literal[
     "wrong_vessel", "pulmonary_artery", "too_deep", "too_short", "good", "not_assessed", "indeterminate"
 ]
+Side = Literal["left", "right"]
 VerdictName = TypeVar("VerdictName", bound=str, default=str, covariant=True)
 
 
@@ -132,7 +133,7 @@ class Assessment(Record, Generic[VerdictName]):
     title: str = field(default="", compare=False)
     measurements: tuple[Measurement, ...] = field(default=(), compare=False)
     move_mm: float | None = field(default=None, metadata=HUNDREDTHS)
-    side: Literal["left", "right"] | None = None
+    side: Side | None = None
     meaning: Verdict | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:

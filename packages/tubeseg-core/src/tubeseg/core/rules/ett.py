@@ -1,7 +1,7 @@
 """The verdict on an endotracheal tube's depth."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import (
@@ -16,7 +16,7 @@ from tubeseg.core.findings import (
     Landmark,
     Verdict,
 )
-from tubeseg.core.findings.assessment import BRONCHIAL, TOO_HIGH, TOO_LOW, height_words
+from tubeseg.core.findings.assessment import BRONCHIAL, TOO_HIGH, TOO_LOW, Side, height_words
 from tubeseg.core.fusion.fuse import DENIED_BELOW
 from tubeseg.core.gate import CHILD_REASON, LIKELY_FROM, claims_of, gated
 from tubeseg.core.plugins import DeviceRule
@@ -246,7 +246,7 @@ def _from_carina_mm(findings: Findings) -> tuple[float, float]:
     return (tip.row - carina.row) * row_mm, (tip.col - carina.col) * col_mm
 
 
-def _bronchus(findings: Findings) -> Literal["left", "right"] | None:
+def _bronchus(findings: Findings) -> Side | None:
     """The patient's left is the picture's right."""
     _, left_mm = _from_carina_mm(findings)
     if abs(left_mm) < SIDE_FROM_MM:
