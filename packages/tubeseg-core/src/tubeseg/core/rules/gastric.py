@@ -55,8 +55,8 @@ class GastricRule(LineRule):
         How far past the hiatus a tube whose tip is not seen must be followed.
     veer_left_mm, veer_right_mm
         A tube that veers this far from the oesophagus's course below the carina is in an airway.
-    veer_doubt
-        The share of those from which a tube is not ``good``, and is in an airway if it ends in the chest.
+    veer_in_chest, veer_doubt
+        The shares of those from which a tube that ends in the chest is in an airway, and any tube may be.
     midline_mm
         How far to one side a tube may pass the carina, and cross the diaphragm from the hiatus.
     """
@@ -70,7 +70,8 @@ class GastricRule(LineRule):
     unseen_past_mm: float = 5.0
     veer_left_mm: float = 24.0
     veer_right_mm: float = 30.0
-    veer_doubt: float = 0.75
+    veer_in_chest: float = 0.75
+    veer_doubt: float = 0.35
     midline_mm: float = 30.0
 
     def _measure(self, device: Device, findings: Findings) -> Measurement | None:
@@ -99,7 +100,7 @@ class GastricRule(LineRule):
         comes_back = veer < 0 and past_mm >= self.unseen_past_mm and not crossing_doubts
         ends_in_chest = device.end == "tip" and (past_mm < 0 or bool(crossing_doubts))
         doubles_back = self._doubles_back(course, hiatus)
-        if abs(veer) >= (self.veer_doubt if ends_in_chest and not doubles_back else 1) and not comes_back:
+        if abs(veer) >= (self.veer_in_chest if ends_in_chest and not doubles_back else 1) and not comes_back:
             side: Side = "left" if veer > 0 else "right"
             return Opinion(AIRWAY, (f"it leaves the midline above the diaphragm, towards the {side} lung",), side=side)
         if doubles_back:
@@ -107,7 +108,7 @@ class GastricRule(LineRule):
         if hiatus_doubts:
             return unsure(*hiatus_doubts)
 
-        doubts = self._course_doubts(course, veer)
+        doubts = self._course_doubts(course, hiatus, veer)
         if device.end == "tip" and past_mm < self.short_mm:
             return self._too_short(course, past_mm)
         if device.end is None:
@@ -147,10 +148,12 @@ class GastricRule(LineRule):
         is_central = np.abs(_left_of_midline_mm(after_lowest, hiatus)) < self.midline_mm
         return bool(course[:, DOWN].max() >= hiatus[DOWN] and (is_above & is_central).any())
 
-    def _course_doubts(self, course: Array, veer: float) -> list[str]:
+    def _course_doubts(self, course: Array, hiatus: Array, veer: float) -> list[str]:
         if course[0, DOWN] > 0:
             return ["it is not seen passing the carina"]
-        if not -1 < veer < self.veer_doubt:
+        # The oesophagus often bows to the right, but it then comes back under the carina.
+        stays_right = _down_to(course, hiatus[DOWN])[-1, LEFT] < 0
+        if veer >= self.veer_doubt or -veer >= (self.veer_doubt if stays_right else 1):
             return ["it bends away from the midline below the carina, as a tube in a bronchus would"]
         beside_mm = abs(_down_to(course, 0)[-1, LEFT])
         if course[:, DOWN].max() >= 0 and beside_mm > self.midline_mm:
