@@ -93,3 +93,12 @@ def test_good_means_the_whole_interval_is_safe(distance_mm, doubt_mm, factor):
 def test_senseless_limits_are_refused(limits):
     with pytest.raises(TubesegError):
         EttRule(**limits)
+
+
+def test_an_alarm_says_why_which_side_and_how_far():
+    assert "less than its uncertainty" in judge(23).reasons[0]
+    assert "less than its uncertainty" in judge(67).reasons[0]
+    assert judge(12).reasons == ("withdraw it by about 33 mm to reach the middle of the range",)
+    assert (judge(85).move_mm, judge(85).reasons[0][:7]) == (40, "advance")
+    assert [judge(-15, aside_mm=mm).side for mm in (-8, 0, 12)] == ["right", None, "left"]
+    assert judge(-15).rank < judge(-2).rank < judge(5).rank < judge(12).rank < judge(85).rank

@@ -62,3 +62,21 @@ def test_calibration_recovers_the_curve_and_covers_new_errors(tmp_path):
 def test_calibration_needs_enough_films():
     with pytest.raises(TubesegError, match="9 measured tubes"):
         Calibration.fit([0.5] * 8, [3] * 8)
+
+
+def test_unknown_keys_survive_at_every_level():
+    record = FORMAT_1 | {"id": "x", "patient": {"order": 2}}
+    for part in ("devices", "assessments"):
+        record[part] = [record[part][0] | {"later": 1}]
+    record["landmarks"] = {"ett_tip": record["landmarks"]["ett_tip"] | {"later": 1}}
+    written = Findings.from_dict(Findings.from_dict(record).to_dict()).to_dict()
+    assert (written["id"], written["patient"]) == ("x", {"order": 2})
+    assert written["devices"][0]["later"] == written["assessments"][0]["later"] == 1
+    assert written["landmarks"]["ett_tip"]["later"] == 1
+
+
+def test_lines_that_declare_nothing_still_sort_by_urgency():
+    names = ["bronchial", "too_low", "a_plugins_own", "indeterminate", "good", "no_tube"]
+    lines = [FORMAT_1 | {"assessments": [{"device": "ett", "verdict": name, "reasons": ["x"]}]} for name in names[::-1]]
+    found = sorted((Findings.from_dict(line).assessment() for line in lines), key=lambda found: found.rank)
+    assert [assessment.verdict for assessment in found] == names

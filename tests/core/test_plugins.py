@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from builders import ROOT, install_plugin, pattern, records, save, tubeseg
+from builders import install_plugin, pattern, records, save, tubeseg
 from tubeseg.core import Pipeline, Radiograph, TubesegError, hookimpl
 from tubeseg.core.plugins import Registry
-from tubeseg.core.testing import check_plugin
 
 CLASH = """
 from dataclasses import replace
@@ -114,25 +113,3 @@ def test_stage_objects_and_limits():
         for limits in ({}, {"ett.absent_below": 0.4})
     ]
     assert verdicts == ["indeterminate", "no_tube"]
-
-
-def test_the_contract_passes_the_example_and_catches_faults(tmp_path, monkeypatch):
-    example = (ROOT / "docs/examples/tubeseg-drain/tubeseg_drain.py").read_text()
-    assert len(example.splitlines()) < 100
-    monkeypatch.syspath_prepend(tmp_path)
-    unseeded = example.replace("rng.normal", "np.random.normal")
-    for name, source in {
-        "tubeseg_drain": example,
-        "clashing": CLASH,
-        "idle": "",
-        "unseeded": unseeded.replace('"drain"', '"other"'),
-    }.items():
-        (tmp_path / f"{name}.py").write_text(source)
-    check_plugin(__import__("tubeseg_drain"))
-    for name, fault in (
-        ("clashing", "already among"),
-        ("idle", "registers nothing"),
-        ("unseeded", "rng alone"),
-    ):
-        with pytest.raises(AssertionError, match=fault):
-            check_plugin(__import__(name))

@@ -1,10 +1,15 @@
-"""Chest drains for tubeseg: a device type, and a rule to show how one is written."""
+"""Chest drains for tubeseg: a device type, the weights that find it, and a rule to show how one is written."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from tubeseg.core import Anatomy, Assessment, Course, CrossSection, DeviceType, Findings, Radiograph, hookimpl
+from tubeseg.core import Anatomy, Assessment, Course, CrossSection, Device, DeviceRule, DeviceType, Findings, hookimpl
+from tubeseg.core.findings import GOOD, Code, Urgency, Verdict
+
+WEIGHTS = Path(__file__).with_name("drain.safetensors")
+TOO_MEDIAL = Verdict("too_medial", "close to the midline", Urgency.HIGH)
 
 
 def cross_section(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
@@ -21,21 +26,20 @@ def course(rng: np.random.Generator, anatomy: Anatomy) -> Course:
 
 
 @dataclass(frozen=True)
-class DrainRule:
+class DrainRule(DeviceRule):
     """Flags a tip close to the midline, where it may press on the mediastinum. Not clinically validated."""
 
     name = "drain"
+    verdicts = (TOO_MEDIAL, GOOD)
+    needs = ("carina",)
+
     nearest_mm: float = 20.0  # users can set it: --limit drain.nearest_mm=30
 
-    def __call__(self, film: Radiograph, findings: Findings) -> Assessment | None:
-        drains = [device for device in findings.devices if device.type == self.name]
-        if not drains:
-            return None
-        carina = findings.landmarks.get("carina")
-        if carina is None or film.spacing is None or film.spacing_problem:
-            return Assessment(self.name, "indeterminate", reasons=(film.spacing_problem or "no carina",))
-        distance_mm = min(abs(drain.tip.col - carina.col) for drain in drains) * film.spacing.col_mm
-        return Assessment(self.name, "too_medial" if distance_mm < self.nearest_mm else "good", distance_mm)
+    def judge(self, device: Device, findings: Findings) -> Assessment:
+        assert findings.spacing  # a rule is not asked without one
+        distance_mm = abs(device.tip.col - findings.landmarks["carina"].col) * findings.spacing.col_mm
+        verdict = TOO_MEDIAL if distance_mm < self.nearest_mm else GOOD
+        return Assessment(self.name, verdict.name, distance_mm)
 
 
 @hookimpl
@@ -50,6 +54,8 @@ def tubeseg_device_types() -> list[DeviceType]:
             entry="bottom",
             width_mm=8,
             adult_share=0.25,
+            code=Code("112173", "DCM", "Chest tube"),
+            weights=WEIGHTS if WEIGHTS.exists() else None,
         )
     ]
 
