@@ -22,7 +22,7 @@ def _ett(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
 
 def _tracheostomy(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
     french, bore = rng.uniform(32, 43) * min(anatomy.size * 1.15, 1), rng.uniform(0.6, 0.76)
-    if rng.random() < 0.2:
+    if rng.random() < 0.2:  # clear plastic with a stripe
         return CrossSection.french(french, bore=bore, stripe=0.8, wall_attenuation=rng.uniform(0.06, 0.14))
     return CrossSection.french(french, bore=bore, wall_attenuation=rng.uniform(0.05, 0.22))
 
@@ -52,28 +52,87 @@ def _plain(rng: np.random.Generator, anatomy: Anatomy) -> CrossSection:
     return CrossSection.french(rng.uniform(8, 16) * anatomy.size, wall_attenuation=rng.uniform(0.2, 0.5))
 
 
-# fmt: off
 BUILTIN_TYPES = (
-    DeviceType(name="ett", title="Endotracheal tube", colour="#00d8ff", cross_section=_ett, course=courses.ett,
-               entry="top", width_mm=10, adult_share=0.55, infant_share=0.5, site="airway",
-               code=Code("26412008", "SCT", "Endotracheal tube")),
-    DeviceType(name="tracheostomy", title="Tracheostomy", colour="#b48cff", cross_section=_tracheostomy,
-               course=courses.tracheostomy, entry="top", width_mm=11, adult_share=0.15, infant_share=0.04,
-               site="airway",
-               code=Code("448621002", "SCT", "Tracheostomy tube")),
-    DeviceType(name="gastric", title="Gastric tube", colour="#ffa630", cross_section=_gastric,
-               course=courses.gastric, entry="top", width_mm=5, adult_share=0.5, infant_share=0.65,
-               code=Code("17102003", "SCT", "Nasogastric tube")),
-    DeviceType(name="venous", title="Venous line", colour="#7be041", cross_section=_venous,
-               course=courses.venous, width_mm=2.5, adult_share=0.55, infant_share=0.2,
-               code=Code("52124006", "SCT", "Central venous catheter")),
-    DeviceType(name="uvc", title="Umbilical venous line", colour="#5b8cff", cross_section=_umbilical,
-               course=courses.uvc, entry="bottom", width_mm=1.5, adult_share=0, infant_share=0.5,
-               code=Code("52124006", "SCT", "Central venous catheter")),
-    DeviceType(name="uac", title="Umbilical arterial line", colour="#ff5d73", cross_section=_umbilical,
-               course=courses.uac, entry="bottom", width_mm=1.5, adult_share=0, infant_share=0.45),
-    DeviceType(name=UNKNOWN_TYPE, title="Other catheter", colour="#f2e9c9", cross_section=_plain,
-               course=courses.catheter, width_mm=4, adult_share=0,
-               code=Code("19923001", "SCT", "Catheter")),
+    DeviceType(
+        name="ett",
+        title="Endotracheal tube",
+        colour="#00d8ff",
+        cross_section=_ett,
+        course=courses.ett,
+        entry="top",
+        width_mm=10,
+        adult_share=0.55,
+        infant_share=0.5,
+        site="airway",
+        code=Code("26412008", "SCT", "Endotracheal tube"),
+    ),
+    DeviceType(
+        name="tracheostomy",
+        title="Tracheostomy",
+        colour="#b48cff",
+        cross_section=_tracheostomy,
+        course=courses.tracheostomy,
+        entry="top",
+        width_mm=11,
+        adult_share=0.15,
+        infant_share=0.04,
+        site="airway",
+        code=Code("448621002", "SCT", "Tracheostomy tube"),
+    ),
+    DeviceType(
+        name="gastric",
+        title="Gastric tube",
+        colour="#ffa630",
+        cross_section=_gastric,
+        course=courses.gastric,
+        entry="top",
+        width_mm=5,
+        adult_share=0.5,
+        infant_share=0.65,
+        code=Code("17102003", "SCT", "Nasogastric tube"),
+    ),
+    DeviceType(
+        name="venous",
+        title="Venous line",
+        colour="#7be041",
+        cross_section=_venous,
+        course=courses.venous,
+        width_mm=2.5,
+        adult_share=0.55,
+        infant_share=0.2,
+        code=Code("52124006", "SCT", "Central venous catheter"),
+    ),
+    DeviceType(
+        name="uvc",
+        title="Umbilical venous line",
+        colour="#5b8cff",
+        cross_section=_umbilical,
+        course=courses.uvc,
+        entry="bottom",
+        width_mm=1.5,
+        adult_share=0,
+        infant_share=0.5,
+        code=Code("52124006", "SCT", "Central venous catheter"),
+    ),
+    DeviceType(
+        name="uac",
+        title="Umbilical arterial line",
+        colour="#ff5d73",
+        cross_section=_umbilical,
+        course=courses.uac,
+        entry="bottom",
+        width_mm=1.5,
+        adult_share=0,
+        infant_share=0.45,
+    ),
+    DeviceType(
+        name=UNKNOWN_TYPE,
+        title="Other catheter",
+        colour="#f2e9c9",
+        cross_section=_plain,
+        course=courses.catheter,
+        width_mm=4,
+        adult_share=0,
+        code=Code("19923001", "SCT", "Catheter"),
+    ),
 )
-# fmt: on

@@ -27,6 +27,14 @@ def through(*waypoints: ArrayLike) -> Array:
     return spline(np.linspace(0, along[-1], int(along[-1] / STEP_MM) + 3))
 
 
+def stiffened(path: Array, passes: int) -> Array:
+    """`path` with its bends eased, and the same ends."""
+    path = path.copy()
+    for _ in range(passes):
+        path[1:-1] = (path[:-2] + path[1:-1] + path[2:]) / 3
+    return path
+
+
 def length(path: Array) -> float:
     """The distance along the whole of `path`."""
     return float(arc_lengths(path)[-1])

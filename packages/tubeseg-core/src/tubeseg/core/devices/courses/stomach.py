@@ -8,7 +8,7 @@ from tubeseg.core.devices.anatomy import Anatomy
 from tubeseg.core.devices.course import Course, Markings
 from tubeseg.core.devices.courses.airway import bronchus, neck
 from tubeseg.core.devices.courses.choices import LEFT, choose, choose_side
-from tubeseg.core.devices.courses.paths import cut, cut_at_level, distance_to, jitter, length, through
+from tubeseg.core.devices.courses.paths import cut, cut_at_level, distance_to, jitter, length, stiffened, through
 from tubeseg.core.geometry import Array, arc_lengths
 from tubeseg.core.support.errors import UsageError
 
@@ -74,8 +74,8 @@ def gastric(
 def oesophagus(rng: np.random.Generator, anatomy: Anatomy) -> Array:
     """Waypoints from the mouth to the hiatus, which is the last."""
     hiatus = jitter(rng, anatomy.landmark_mm("hiatus"), (0, 4))
-    left = rng.normal(5, 6) + 0.15 * (hiatus[1] - 26)
-    lower = (0.58 * hiatus[0], left + rng.uniform(-0.1, 0.45) * (hiatus[1] - left))
+    left = rng.normal(6, 8) + 0.15 * (hiatus[1] - 26)
+    lower = (0.58 * hiatus[0], left + rng.uniform(-0.25, 0.3) * (hiatus[1] - left))
     chest = jitter(rng, [(-75, left + 2), (0, left), lower], (0, 3))
     return np.vstack([neck(rng, left + 2), chest, hiatus])
 
@@ -88,7 +88,7 @@ def _whole_path(rng: np.random.Generator, anatomy: Anatomy) -> tuple[Array, floa
     dome = anatomy.landmark_mm("left_dome")
     ceiling = dome[0] + 14 + 0.002 * (stomach[:, 1] - dome[1]) ** 2
     stomach[:, 0] += max((ceiling - stomach[:, 0]).max(), 0)
-    path = through(upper, stomach)
+    path = stiffened(through(upper, stomach), passes=int(rng.integers(2, 10)))
     return path, distance_to(path, upper[-1])
 
 
