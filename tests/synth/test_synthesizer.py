@@ -199,7 +199,7 @@ def test_the_command_repeats_byte_for_byte_and_writes_both_formats(tmp_path):
 def test_the_command_takes_options_and_labels_ends_positions_and_landmarks(tmp_path):
     choices = ["--device", "gastric", "--device", "ett", "--option", "gastric.position=airway"]
     choices += ["--option", "ett.distance_mm=15", "--option", "ett.stub=True"]
-    for name, file in (("tubeseg", "labels.jsonl"),):
+    for name, file in (("tubeseg", "labels.jsonl"), ("coco", "coco.json")):
         tubeseg("synth", "--out", tmp_path / name, "--count", 2, "--format", name, *choices)
         for label in read_labels(tmp_path / name / file):
             assert [(d.type, d.end, d.position) for d in label.devices] == [

@@ -10,7 +10,7 @@ from tubeseg.synth.clutter.shapes import Item, direction, loop, oval, plate, sla
 
 
 def _off_the_film(rng: np.random.Generator, anatomy: Anatomy) -> Array:
-    centre, reach = ((200, 0), 480) if anatomy.is_infant else ((40, 0), 300)
+    centre, reach = ((200, 0), 620) if anatomy.is_infant else ((40, 0), 300)
     return centre + reach * direction(rng.uniform(0, 2 * np.pi))
 
 
