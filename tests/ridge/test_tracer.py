@@ -61,6 +61,8 @@ def test_tips_at_and_beyond_the_edge():
     assert trace_tube(film_of(), (0, 0)) is None
     with pytest.raises(TubesegError, match="outside the film"):
         trace_tube(film_of(), (999, 5))
+    with pytest.raises(TubesegError, match="not None"):
+        trace_tube(film_of(), None)
 
 
 def test_each_step_alone():

@@ -47,7 +47,10 @@ def _trace(
     film: Radiograph, tip: Point | Landmark | tuple[float, float], method: Method
 ) -> tuple[Device | None, float]:
     """The tube if it is strong enough to draw, and in any case the strength of the best path."""
-    tip = tip.point if isinstance(tip, Landmark) else Point(*map(float, tip))
+    try:
+        tip = tip.point if isinstance(tip, Landmark) else Point(*map(float, tip))
+    except (TypeError, ValueError):
+        raise UsageError(f"the tip must be a Landmark or a (row, col) point, not {tip!r}") from None
     if not all(-0.5 <= at <= side - 0.5 for at, side in zip(tip, film.shape, strict=True)):
         raise UsageError(f"the tip {tuple(tip)} lies outside the film of {film.shape} pixels")
     if method not in get_args(Method):
