@@ -178,11 +178,13 @@ DICOM_VARIANTS = {
     "padding-value-in-the-film": with_header(PixelPaddingValue=("US", struct.pack("<H", 2048))),
     "closed-shutter": with_header(ShutterShape="CIRCULAR", CenterOfCircularShutter=[9, 9], RadiusOfCircularShutter=0),
     "shutter-without-edges": with_header(ShutterShape="RECTANGULAR"),
+    "junk-after-pixels": lambda stored, dataset: file_bytes(dataset) + b"\xfc\xff\0\0SQ\0\0\xff\xff\xff\xffjunk" * 3,
     "float": as_floats("FloatPixelData", "<f4"),
     "double": as_floats("DoubleFloatPixelData", "<f8"),
     "implicit": in_syntax(uid.ImplicitVRLittleEndian),
     "deflated": in_syntax(uid.DeflatedExplicitVRLittleEndian),
     "big-endian": in_syntax(uid.ExplicitVRBigEndian, lambda stored: stored.astype(">u2").tobytes()),
+    "htj2k": in_syntax(uid.HTJ2KLossless, lambda stored: imagecodecs.htj2k_encode(stored, reversible=True)),
     "12-bit-jpeg": in_syntax(uid.JPEGExtended12Bit, lambda stored: imagecodecs.jpeg8_encode(stored, level=100)),
 }
 

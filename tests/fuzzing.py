@@ -3,11 +3,11 @@
 python tests/fuzzing.py 2000
 """
 
+import faulthandler
 import io
 import json
+import os
 import re
-import resource
-import signal
 import sys
 import tempfile
 import warnings
@@ -21,6 +21,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from builders import film_dicom, intubated, save, write_lines
+from film_variants import DICOM_VARIANTS, PICTURE_VARIANTS, TOP, plain_dataset
 from tubeseg.core import Pipeline, TubesegError, read_results
 from tubeseg.core.batch import Analysis, run_batch
 from tubeseg.core.findings import Calibration
@@ -31,6 +32,14 @@ from tubeseg.core.pipeline import Plan
 from tubeseg.synth import Recipe, Synthesizer
 
 SECONDS, MEMORY_BYTES = 30, 4 << 30
+RARER_FILMS = {
+    "deflated": ".dcm",
+    "12-bit-jpeg": ".dcm",
+    "falling-modality-table": ".dcm",
+    "tiled-lzw-tiff": ".tif",
+    "thumbnail-as-parent": ".tif",
+    "48-bit-png": ".png",
+}
 ODD_VALUES = (b"null", b"NaN", b"1e999", b"-1", b"0", b"999999999", b"1e-12", b'"x"', b"[]", b"{}")
 
 
@@ -71,6 +80,12 @@ def film_files(folder):
             )
             dataset.file_meta.TransferSyntaxUID, dataset.PixelData = syntax, encapsulate([frame.getvalue()])
         files.append(save(dataset, folder / f"{syntax.keyword}.dcm"))
+    stored = np.uint16(film.pixels * TOP)
+    for name, suffix in RARER_FILMS.items():
+        dataset = plain_dataset(stored, film.spacing.mm, StudyInstanceUID="1.2.3", SeriesInstanceUID="1.2.3")
+        dataset.SOPInstanceUID = "1.2.3"
+        files.append(folder / f"{name}{suffix}")
+        files[-1].write_bytes((DICOM_VARIANTS | PICTURE_VARIANTS)[name](stored, dataset))
     return files
 
 
@@ -104,27 +119,30 @@ def other_files(folder):
     }
 
 
+def cap_memory():
+    if sys.platform == "linux":  # other systems do not enforce it
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+
+
 def fuzz(count, folder):
     """Count the outcomes. Anything but a result or one clear error is raised."""
-    rng, outcomes, films, others = (
-        np.random.default_rng(0),
-        Counter(),
-        film_files(folder),
-        other_files(folder),
-    )
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+    rng, outcomes = np.random.default_rng(0), Counter()
+    films, others = film_files(folder), other_files(folder)
+    cap_memory()
     for number in range(count - count // 2):
         original = list(others)[number % len(others)]
         path = folder / f"damaged{original.suffix}"
         path.write_bytes(damaged(original.read_bytes(), rng, is_text=original.suffix != ".safetensors"))
-        signal.alarm(SECONDS)
+        faulthandler.dump_traceback_later(SECONDS, exit=True)
         try:
             others[original](path)
             outcomes["result"] += 1
         except TubesegError as error:
             assert "\n" not in str(error) and "MemoryError" not in str(error), error
             outcomes["error"] += 1
-        signal.alarm(0)
+        faulthandler.cancel_dump_traceback_later()
 
     # Films go through a real batch, since a decoder may crash its process.
     paths = [folder / f"{number}{films[number % len(films)].suffix}" for number in range(count // 2)]
@@ -141,4 +159,5 @@ def fuzz(count, folder):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TUBESEG_KEY_FILE"] = str(Path(scratch) / "key")
         print(json.dumps(fuzz(int(sys.argv[1]), Path(scratch))))

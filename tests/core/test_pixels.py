@@ -209,6 +209,15 @@ def test_a_compressed_stream_cannot_be_larger_than_the_limit_either(syntax, enco
         read_radiograph(variants.in_syntax(syntax, lambda _: stream)(STORED, plain_dataset(STORED, SPACING)))
 
 
+@pytest.mark.parametrize(
+    ("syntax", "cause"), [(uid.JPEGExtended12Bit, "truncated"), (uid.MPEG2MPML, "not supported: MPEG2")]
+)
+def test_half_a_stream_is_no_film(syntax, cause):
+    build = variants.in_syntax(syntax, lambda stored: imagecodecs.jpeg8_encode(stored)[:1500])
+    with pytest.raises(TubesegError, match=cause):
+        read_radiograph(build(STORED, plain_dataset(STORED, SPACING)))
+
+
 def test_a_tiff_of_two_films_is_refused():
     with pytest.raises(TubesegError, match="multi-frame"):
         read_radiograph(variants.tiff_pages((1, {}), (1, {}))(STORED, None))

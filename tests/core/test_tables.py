@@ -21,7 +21,7 @@ def spacings(tmp_path, text, films=FILMS, encoding="utf-8"):
         "sep=;\nmm;note;image\n0,139;x, y;a é.png\n0,2;;b\n",
         'image,row mm,col_mm\n"a é.png","0,139",0.139\nb.png,.2,2e-1\nb.png,0.2,0.2\n',
         "image\tmm\na e\u0301.png\t0.139\nb.png\t0.2 mm\n",
-        "Image,Row (mm),Col (mm)\ra é.png,0.139,0.139\rb.png,0.2,0.2\r",
+        "Image,Row (mm),ColMM\ra é.png,0.139,0.139\rb.png,0.2,0.2\r",
         "a é.png, 0.139\nb.png, 0.2\n",
         "Spacings\na é.png;0,139\nb.png;0,2\n",
     ],
@@ -68,7 +68,7 @@ def test_encodings(encoding, tmp_path):
     assert spacings(tmp_path, text, encoding=encoding) == {FILMS[0]: Spacing(0.139, 0.139)}
 
 
-@pytest.mark.parametrize("cells", [",", " , ", "0.2,", ",0.2", "NA,NA", "#N/A,#N/A", "nan,nan", "-,-"])
+@pytest.mark.parametrize("cells", [",", " , ", "0.2,", ",0.2", "NA,NA", "#N/A,#DIV/0!", "nan,nan", "-,-"])
 def test_a_blank_spacing_costs_only_its_film_which_is_named(cells, tmp_path):
     with pytest.warns(TubesegWarning, match=r"no spacing is given for b\.png"):
         found = spacings(tmp_path, f"image,row_mm,col_mm\nb.png,{cells}\na é.png,1,2\n")

@@ -14,10 +14,18 @@ from tubeseg.core.geometry import Array, Shape
 from tubeseg.core.support.errors import TubesegError
 from tubeseg.core.support.privacy import withholding_library_text
 
-PIXEL_GROUP = 0x7FE00000
 PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 GREY_SPACES = ("MONOCHROME2", "MONOCHROME1", "PALETTE COLOR")
 COLOUR_SPACES = ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
+# pydicom reads these only through further packages, one of which is GPL.
+BEYOND_PYDICOM = (uid.JPEGExtended12Bit, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K)
+READABLE_SYNTAXES = (
+    *uid.UncompressedTransferSyntaxes,
+    *uid.JPEGLSTransferSyntaxes,
+    *(uid.RLELossless, uid.JPEGBaseline8Bit, uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEG2000Lossless, uid.JPEG2000),
+    *BEYOND_PYDICOM,
+)
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 JPEG_FRAME_MARKERS = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)
 JPEG_2000_START = b"\xff\x4f\xff\x51"
 
@@ -50,10 +58,8 @@ def decoded_words(dataset: Dataset) -> Array:
         if syntax.is_encapsulated and syntax != uid.RLELossless:
             stream = get_frame(dataset.PixelData, 0, number_of_frames=1)
             check_pixel_count(*_stream_shape(stream))
-            if syntax == uid.JPEGExtended12Bit and colour_space(dataset) in GREY_SPACES:
-                from imagecodecs import jpeg8_decode  # pydicom's decoder for 12 bits is GPL
-
-                return jpeg8_decode(stream).reshape(shape)
+            if syntax in BEYOND_PYDICOM and colour_space(dataset) in GREY_SPACES:
+                return _decoded_stream(stream).reshape(shape)
         words = pixel_array(_essentials(dataset, keyword, syntax), correct_unused_bits=False)
     if words.ndim > (2 if colour_space(dataset) in GREY_SPACES else 3):
         raise TubesegError(MULTI_FRAME)
@@ -81,6 +87,16 @@ def stored_values(words: Array, dataset: Dataset) -> Array:
     return words
 
 
+def _decoded_stream(stream: bytes) -> Array:
+    from imagecodecs import jpeg2k_decode, jpeg8_decode
+
+    if not stream.startswith(JPEG_START):
+        return jpeg2k_decode(stream)
+    if JPEG_END not in stream:  # the decoder would fill the rest with grey
+        raise TubesegError("the compressed pixels are truncated")
+    return jpeg8_decode(stream)
+
+
 def _roughness(pixels: Array) -> float:
     return float(np.abs(np.diff(pixels.astype(np.float32), axis=1)).sum())
 
@@ -96,6 +112,8 @@ def _transfer_syntax(dataset: Dataset) -> uid.UID:
         return uid.ExplicitVRBigEndian if is_big_endian else uid.ExplicitVRLittleEndian
     if stated not in uid.AllTransferSyntaxes:
         raise TubesegError("the transfer syntax is private or damaged")
+    if stated not in READABLE_SYNTAXES:
+        raise TubesegError(f"the transfer syntax is not supported: {uid.UID(stated).name}")
     return uid.UID(stated)
 
 
@@ -118,7 +136,7 @@ def _essentials(dataset: Dataset, pixel_keyword: str, syntax: uid.UID) -> Datase
 
 def _stream_shape(stream: bytes) -> Shape:
     """The size that a JPEG, JPEG-LS or JPEG 2000 stream gives itself. Decoders believe it, and not the header."""
-    if not stream.startswith(b"\xff\xd8"):
+    if not stream.startswith(JPEG_START):
         cols, rows = struct.unpack_from(">II", stream, stream.index(JPEG_2000_START) + 8)
         return rows, cols
     offset = 2

@@ -5,15 +5,15 @@ import zlib
 from dataclasses import replace
 from typing import BinaryIO
 
-import pydicom
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
-from pydicom.filereader import read_dataset, read_preamble
+from pydicom.filereader import read_dataset, read_partial, read_preamble
+from pydicom.tag import Tag
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from tubeseg.core.films import header, projection
 from tubeseg.core.films.age import claimed_age
-from tubeseg.core.films.decoding import PIXEL_GROUP, frame_shape
+from tubeseg.core.films.decoding import PIXEL_KEYWORDS, frame_shape
 from tubeseg.core.films.grey_levels import grey_levels
 from tubeseg.core.films.header_spacing import claimed_spacing
 from tubeseg.core.films.plausibility import size_problem
@@ -21,14 +21,25 @@ from tubeseg.core.films.radiograph import Doubts, Radiograph
 from tubeseg.core.geometry import Spacing
 from tubeseg.core.support.errors import TubesegError
 
+PIXEL_GROUP = 0x7FE00000
+PIXEL_TAGS = tuple(map(Tag, PIXEL_KEYWORDS))
 MAX_HEADER_BYTES = 32 << 20
 MAX_BYTES_PER_PIXEL = 4
 
 
 def parse_dicom(content: bytes) -> Dataset:
-    """Parse a DICOM file, with or without its preamble."""
+    """Parse a DICOM file, with or without its preamble. Whatever follows the pixels is left unread."""
     check_inflation(io.BytesIO(content))
-    return pydicom.dcmread(io.BytesIO(content), force=True)
+    has_pixels = False
+
+    def follows_pixels(tag: int, vr: str | None, length: int) -> bool:
+        nonlocal has_pixels
+        if has_pixels:
+            return True
+        has_pixels = tag in PIXEL_TAGS
+        return False
+
+    return read_partial(io.BytesIO(content), follows_pixels, force=True)
 
 
 def check_inflation(file: BinaryIO) -> None:

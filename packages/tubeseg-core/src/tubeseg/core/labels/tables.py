@@ -82,7 +82,7 @@ def read_reader_calls(path: Path, films: Iterable[str]) -> dict[str, bool]:
     def too_low(row: Row) -> bool:
         call = plain_name(row.text("verdict"))
         if call not in CALLS:
-            raise TubesegError(f"line {row.line}: verdict is {call!r}, not one of {', '.join(CALLS)}")
+            raise TubesegError(f"line {row.line}: verdict is {row.text('verdict')!r}, not one of {', '.join(CALLS)}")
         return CALLS[call]
 
     with errors_from(path):

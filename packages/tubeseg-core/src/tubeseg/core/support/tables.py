@@ -12,7 +12,8 @@ from tubeseg.core.support.files import finite, read_text
 
 DELIMITERS = ",;\t"
 MAX_TITLE_LINES = 2
-BLANKS = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
+BLANKS = ("", "-", "?", "na", "n/a", "nan", "null", "none", "unknown")
+FORMULA_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!")
 
 Line = tuple[int, list[str]]
 
@@ -31,7 +32,7 @@ class Row:
 
     def is_blank(self, column: str) -> bool:
         """Whether a cell is empty, or holds one of the usual signs for that."""
-        return self.cells.get(column, "").lower() in BLANKS
+        return self.cells.get(column, "").lower() in BLANKS + FORMULA_ERRORS
 
     def text(self, column: str) -> str:
         """A cell that must not be empty."""
@@ -91,8 +92,9 @@ def read_table(path: Path, *layouts: Sequence[str], header_optional: bool = Fals
 
 
 def _rows_below_header(lines: Sequence[Line], layouts: Sequence[Sequence[str]]) -> list[Row]:
+    known = {name.replace("_", ""): name for layout in layouts for name in layout}
     for place, (line, cells) in enumerate(lines):
-        columns = [plain_name(cell) for cell in cells]
+        columns = [known.get(name.replace("_", ""), name) for name in map(plain_name, cells)]
         layout = next((layout for layout in layouts if set(layout) <= set(columns)), None)
         if layout is None:
             continue
