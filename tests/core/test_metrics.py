@@ -229,6 +229,13 @@ def test_verdicts_against_positions_for_a_built_in_and_a_plugins_type(name, tmp_
     shares = ("with_a_verdict", "agree", "misplaced_called_good", "well_placed_with_an_alarm")
     assert [counts(placed[share]) for share in shares] == [(6, 8), (3, 6), (2, 3), (1, 5)]
     assert report["verdicts"][name] == {"good": 4, "indeterminate": 1, "too_deep": 2}
+    if name == "venous":
+        assert counts(placed["on_the_labels_geometry"]["agree"]) == (8, 8)
+        misses = report["positions"]["misplaced_but_good"]
+        assert [(miss["labelled_mm"], miss["within_15_mm_of_a_limit"]) for miss in misses] == [
+            (-85, False),
+            (-25, True),
+        ]
 
 
 def test_infants_with_no_spacing_are_scored_within_a_share_of_the_side(tmp_path):

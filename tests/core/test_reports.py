@@ -11,7 +11,7 @@ from PIL import Image, ImageColor
 from builders import ROOT
 from sample_results import CARINA, GASTRIC, KINKED, PROBE, TUBE, film, found, tube_called, write_results
 from tubeseg.core import Assessment, Device, Findings, Landmark
-from tubeseg.core.findings import Urgency
+from tubeseg.core.findings import Corrections, Urgency
 from tubeseg.core.reports import draw_overlay, wording, worklist
 from tubeseg.core.reports.annotation import annotate
 from tubeseg.core.reports.layout import Layout
@@ -20,6 +20,7 @@ from tubeseg.core.reports.pictures import display_frame
 from tubeseg.core.reports.table import write_table
 from tubeseg.core.reports.triage import most_urgent, totals
 from tubeseg.core.reports.worklist import write_thumbnail, write_worklist
+from tubeseg.core.review import History, ReviewStore
 
 FILM = film()
 FOUND = found(FILM)
@@ -220,6 +221,14 @@ def test_a_patients_previous_film_stands_beside_this_one(tmp_path, films, browse
     assert page.inner_text(".earlier span") == "Previous, 26 h earlier."
     current, earlier = (page.locator(name).bounding_box() for name in (".current", ".earlier"))
     assert current["y"] == earlier["y"]
+
+
+def test_summaries_show_the_corrected_result(tmp_path):
+    model = found(FILM, devices=(TUBE,))
+    ReviewStore(tmp_path).write("film-0", History().after(Corrections(absent=("ett",)), model))
+    (row,) = table_of(write_results(tmp_path, [model]))
+    assert (row["verdict"], row["reviewed"]) == ("no_tube", "yes")
+    assert totals(tmp_path)[1:] == ["  ETT depth: 1 no tube seen"]
 
 
 def test_default_writers_need_no_library_of_the_reports_extra():

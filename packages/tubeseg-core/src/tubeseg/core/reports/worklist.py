@@ -51,7 +51,8 @@ def write_worklist(out: Path) -> None:
     scripts: list[str] = []
     for start in range(FILMS_IN_PAGE, len(cards), FILMS_IN_SCRIPT):
         scripts.append(WORKLIST_SCRIPT.format(len(scripts) + 1))
-        _save(out / scripts[-1], f"addFilms([{','.join(cards[start : start + FILMS_IN_SCRIPT])}]);\n")
+        listed = f"[{','.join(cards[start : start + FILMS_IN_SCRIPT])}]"
+        _save(out / scripts[-1], f"addFilms({json.dumps(listed)});\n")
     data = {
         "total": len(cards),
         "kinds": [(kind, count) for (_, kind), count in sorted(counts.items())],
