@@ -14,7 +14,8 @@ from pydicom.tag import Tag
 
 from builders import dicom, pattern
 from sample_results import GOOD_TUBE, KINKED, PROBE, film, found, tube_called
-from tubeseg.core import Findings, TubesegError, read_radiograph
+from tubeseg.core import Findings, Point, TubesegError, read_radiograph
+from tubeseg.core.findings import Measurement, Verdict
 from tubeseg.core.reports import draw_overlay
 from tubeseg.core.reports.dicom import write_dicom
 
@@ -162,6 +163,18 @@ def test_a_film_with_nothing_on_it_gives_three_objects(assessments, tmp_path, fa
     assert faults(objects) == []
     assert not objects[1].pixel_array.any()
     assert "26412008" not in [item.value for item in objects[2].iterall()]
+
+
+def test_a_plugins_long_names_and_lengths_along_a_device_are_valid(tmp_path, faults):
+    name, words = "looped_back_into_the_pharynx", "sehr \\ verschlungen und überdehnt " * 3
+    length = Measurement("length_past_the_landmark", words, -7.125, "", Point(9, 9), Point(50, 60), along_device=True)
+    unknown = Measurement("gap", "Gap", None)
+    assessment = replace(KINKED, verdict=name, meaning=Verdict(name, words), measurements=(length, unknown), move_mm=3)
+    objects = exported(film(), found(film(), devices=(PROBE,), assessments=(assessment,)), tmp_path)
+    assert faults(objects) == []
+    (group,) = hd.sr.srread(objects[2].filename).content.get_image_measurement_groups()
+    assert group.get_qualitative_evaluations()[0].value.value == name.upper()
+    assert group.get_measurements()[0].referenced_coordinates[0].GraphicType == "MULTIPOINT"
 
 
 def test_every_readable_real_file(shared, tmp_path, faults):
