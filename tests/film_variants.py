@@ -5,6 +5,7 @@ A variant is a function from 12-bit `stored` values and a plain dataset of them 
 
 import io
 import struct
+import zlib
 
 import imagecodecs
 import numpy as np
@@ -207,6 +208,17 @@ PICTURE_VARIANTS = {
     "grey-and-alpha-png": png(lambda stored: np.dstack([stored, np.full_like(stored, 65535)])),
     "damaged-exif-png": png_with_damaged_exif,
 }
+
+
+def deflated_with_tail(megabytes):
+    """A small deflated film, whose stream goes on with zeros."""
+    stored = np.zeros((8, 8), np.uint16)
+    content = DICOM_VARIANTS["deflated"](stored, plain_dataset(stored, (1, 1)))
+    start = 144 + struct.unpack_from("<I", content, 140)[0]
+    deflater = zlib.compressobj(wbits=-15)
+    film = deflater.compress(zlib.decompress(content[start:], -15)) + deflater.flush(zlib.Z_FULL_FLUSH)
+    megabyte = deflater.compress(bytes(1 << 20)) + deflater.flush(zlib.Z_FULL_FLUSH)
+    return content[:start] + film + megabyte * megabytes + deflater.flush()
 
 
 def corners(shape):

@@ -3,7 +3,6 @@
 import io
 import struct
 import tracemalloc
-import zlib
 
 import imagecodecs
 import numpy as np
@@ -75,6 +74,7 @@ def padding(value, vr="US"):
         (65535, {"PixelPaddingValue": padding(65535), "BitsStored": 16, "HighBit": 15}),
         (65535, {"PixelPaddingValue": padding(65535, "SS")}),
         (65535, {"BitsStored": 16, "HighBit": 15}),
+        (65535, {}),
         (TOP, {"PixelPaddingValue": padding(TOP)}),
         (4090, {"PixelPaddingValue": padding(TOP), "PixelPaddingRangeLimit": padding(4080)}),
         (32768, {"PixelPaddingValue": padding(32768, "SS"), "PixelRepresentation": 1, "BitsStored": 16}),
@@ -166,18 +166,8 @@ def test_real_films_keep_their_labelled_points_and_tips(shared):
             assert top <= row < bottom and left <= col < right, label.image
 
 
-def deflated_with_tail(megabytes):
-    """A small deflated film, whose stream goes on with zeros."""
-    content = variants.DICOM_VARIANTS["deflated"](STORED, plain_dataset(STORED, SPACING))
-    start = 144 + struct.unpack_from("<I", content, 140)[0]
-    deflater = zlib.compressobj(wbits=-15)
-    film = deflater.compress(zlib.decompress(content[start:], -15)) + deflater.flush(zlib.Z_FULL_FLUSH)
-    megabyte = deflater.compress(bytes(1 << 20)) + deflater.flush(zlib.Z_FULL_FLUSH)
-    return content[:start] + film + megabyte * megabytes + deflater.flush()
-
-
 def test_a_file_that_inflates_to_gigabytes_is_refused_without_inflating():
-    bomb = deflated_with_tail(3000)
+    bomb = variants.deflated_with_tail(megabytes=3000)
     tracemalloc.start()
     try:
         with pytest.raises(TubesegError, match="inflates to far more"):

@@ -105,4 +105,5 @@ def _marked_as_padding(words: Array, stored: Array, dataset: Dataset) -> Array |
         low, high = ends.min(), ends.max()
         marked = (words >= low) & (words <= high)
         return marked if stored is words else marked | ((stored >= low) & (stored <= high))
-    return None
+    # A pixel with even its spare bits set is padding, whether or not the header says so.
+    return None if stored is words else words == np.iinfo(words.dtype).max
