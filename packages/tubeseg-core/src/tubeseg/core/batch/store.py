@@ -22,20 +22,8 @@ from tubeseg.core.support.layout import LOCK, RESULTS, RUN_MARKER, SKIPPED, SUMM
 
 FORMAT = 1
 SUMMARY_KEYS = (
-    *(
-        "id",
-        "source",
-        "error",
-        "stamp",
-        "spacing",
-        "given_age_years",
-        "unfit",
-        "failed_stages",
-        "warnings",
-        "files",
-        "writers",
-    ),
-    *("patient", "identifiers", "version", *ORIGIN_KEYS),
+    *("id", "source", "error", "stamp", "spacing", "given_age_years", "unfit", "failed_stages", "warnings"),
+    *("files", "writers", "patient", "identifiers", "version", *ORIGIN_KEYS),
 )
 # Rewriting a large file is slow, so changes to lines are gathered: for this long, and this many times its cost.
 LEAST_FLUSH_SECONDS = 2
