@@ -3,8 +3,9 @@
 import click
 
 from tubeseg.core.plugins import hookimpl
+from tubeseg.serve.listener.command import listen
 
 
 @hookimpl
 def tubeseg_commands() -> list[click.Command]:
-    return []
+    return [listen]

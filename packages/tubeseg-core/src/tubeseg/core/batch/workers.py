@@ -23,6 +23,7 @@ JOBS_PER_WORKER = 2  # one at work and one waiting
 POLL_SECONDS = 0.02  # how soon the pool notices that it is to stop
 WAKE_SECONDS = 1  # Windows delivers Ctrl+C only between waits
 MOST_DEFAULT_WORKERS = 8
+DIED_LOADING = "a worker process died while loading the pipeline"
 
 
 def usable_cores() -> int:
@@ -39,9 +40,10 @@ def _prepare_worker(analysis: Analysis) -> None:
         analysis.pipeline()
 
 
-def _work(analysis: Analysis, job: Job) -> Record:
+def _work(analysis: Analysis, job: Job | None) -> Record:
     try:
-        return analysis(job)
+        analysis.pipeline()
+        return analysis(job) if job else {}
     except (TubesegError, OSError):
         raise
     except Exception as error:  # which the parent may be unable to unpickle
@@ -79,6 +81,20 @@ class Workers:
     def _stop(self) -> None:
         self._pool.stop()
         self._pool.join()
+
+    def wait_until_loaded(self) -> None:
+        """Raise now whatever keeps the pipeline from loading, and not at the first film."""
+        from pebble import ProcessExpired
+
+        try:
+            self._pool.schedule(_work, (self._analysis, None)).result()
+        except (ProcessExpired, BrokenExecutor):
+            raise TubesegError(DIED_LOADING) from None
+
+    @property
+    def jobs(self) -> list[Job]:
+        """Those that were submitted and have not been given back."""
+        return list(self._running.values())
 
     @property
     def is_busy(self) -> bool:
@@ -119,7 +135,7 @@ class Workers:
             return job, job.failure(f"the worker process took over {self._film_seconds:g} s on this file")
         except BrokenExecutor:
             if job.id in self._retried:
-                raise TubesegError("a worker process died while loading the pipeline") from None
+                raise TubesegError(DIED_LOADING) from None
             self._retried.add(job.id)
             self.submit(job)
             return None

@@ -1,0 +1,1 @@
+"""``tubeseg listen``: takes films from a PACS, and sends the answers back."""
