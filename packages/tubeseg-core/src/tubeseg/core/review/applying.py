@@ -27,4 +27,4 @@ def apply_review(history: History, findings: Findings) -> Findings:
     """The model's `findings` with the corrections that are in force in `history`."""
     if history.corrections is not None:
         findings = pipeline.judge_again(history.reviewed_findings(findings), corrections=history.corrections)
-    return replace(findings, files={**findings.files, **history.files}) if history.files else findings
+    return replace(findings, files=history.newest_files(findings.files)) if history.files else findings

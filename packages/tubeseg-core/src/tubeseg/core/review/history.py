@@ -32,8 +32,11 @@ class History(Record):
         The steps after the first `steps_done` were undone.
     revision
         Counts every change, undoing included.
-    written_revision, files
-        The revision that the film's pictures and exports show, and those files by kind.
+    written_revision, warnings
+        The revision that the tables, pictures and exports show, and what failed when they were last written.
+    files, replaced_files
+        The files that were written then, by kind, with None for one that no longer applies; and those
+        that the film's line in the results named at that time.
     """
 
     model: Findings | None = None
@@ -41,7 +44,9 @@ class History(Record):
     steps_done: int = 0
     revision: int = 0
     written_revision: int = 0
-    files: Mapping[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    files: Mapping[str, str | None] = field(default_factory=dict)
+    replaced_files: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not 0 <= self.steps_done <= len(self.steps):
@@ -79,6 +84,11 @@ class History(Record):
             return latest
         kept = ("source", "spacing", "claims", "limits", "files", "extra")
         return replace(self.model, **{name: getattr(latest, name) for name in kept})
+
+    def newest_files(self, of_run: Mapping[str, str]) -> dict[str, str]:
+        """A film's files by kind: those written after its review, unless a run has written that kind since."""
+        ours = {kind: file for kind, file in self.files.items() if of_run.get(kind) == self.replaced_files.get(kind)}
+        return {kind: file for kind, file in {**of_run, **ours}.items() if file}
 
     def after(self, corrections: Corrections | None, latest: Findings) -> "History":
         """This history with one more step, in place of any that were undone."""
