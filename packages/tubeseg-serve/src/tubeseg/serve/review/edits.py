@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tubeseg.core.findings import REVIEWER, Corrections, Device, End, Findings, tip_name
+from tubeseg.core.findings import Corrections, Device, End, Findings, tip_name
 from tubeseg.core.geometry import Point, Spacing
+from tubeseg.core.pipeline.correcting import ending_at
 from tubeseg.core.plugins import installed
 from tubeseg.core.review import History
 from tubeseg.core.support.errors import TubesegError
@@ -56,7 +57,7 @@ class Edits:
 
     def place_landmark(self, name: str, point: Any) -> Corrections:
         self._check_landmark(name)
-        landmarks = {**self.before.landmarks, name: self._on_film(point)}
+        landmarks = {**_without(self.before.landmarks, name), name: self._on_film(point)}
         return replace(self.before, landmarks=landmarks, absent=self._absent_but(tipped_type(name)))
 
     def remove_landmark(self, name: str) -> Corrections:
@@ -65,7 +66,7 @@ class Edits:
 
     def move_tip(self, id: str, point: Any) -> Corrections:
         device, tip = self._device(id), self._on_film(point)
-        return self._with(replace(device, centerline=ending_at(device.centerline, tip), end=self._end_at(tip)))
+        return self._with(replace(ending_at(device, tip), end=self._end_at(tip)))
 
     def set_end(self, id: str, end: End) -> Corrections:
         return self._with(replace(self._device(id), end=end))
@@ -90,7 +91,7 @@ class Edits:
         tubes = {device.id: None for device in self.shown.devices if device.type == "ett" and device.id}
         return replace(
             self.before,
-            landmarks=self._landmarks_but(tip_name("ett")),
+            landmarks=_without(self.before.landmarks, tip_name("ett")),
             devices={**self.before.devices, **tubes},
             absent=(*self._absent_but("ett"), "ett"),
         )
@@ -107,17 +108,18 @@ class Edits:
         return replace(self.before, fit=fit is True)
 
     def _with(self, device: Device) -> Corrections:
-        """The corrections with `device` as the reviewer's own. Its end replaces any tip placed for its type."""
+        """The corrections with `device` as the reviewer's last word, which outranks any tip placed before for it."""
         assert device.id
+        types = installed().device_types
+        shown = self.shown.device(device.id) or device
+        sites = {types[name].site for name in (shown.type, device.type) if name in types} - {None}
+        outranked = [tip_name(name) for name, kind in types.items() if kind.site in sites]
         return replace(
             self.before,
-            landmarks=self._landmarks_but(tip_name(device.type)),
-            devices={**self.before.devices, device.id: replace(device, confidence=1.0, found_by=REVIEWER)},
+            landmarks=_without(self.before.landmarks, *outranked),
+            devices={**_without(self.before.devices, device.id), device.id: device},
             absent=self._absent_but(device.type),
         )
-
-    def _landmarks_but(self, name: str) -> dict[str, Point | None]:
-        return {other: point for other, point in self.before.landmarks.items() if other != name}
 
     def _absent_but(self, device_type: str | None) -> tuple[str, ...]:
         return tuple(other for other in self.before.absent if other != device_type)
@@ -145,3 +147,8 @@ class Edits:
     def _end_at(self, point: Point) -> End:
         shares = np.divide(point, self.shown.shape or 1)
         return "leaves_film" if shares.min() < EDGE_SHARE or shares.max() > 1 - EDGE_SHARE else "tip"
+
+
+def _without(corrections: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """Corrections are applied in order, so one that is made again is taken out and put last."""
+    return {name: value for name, value in corrections.items() if name not in names}
