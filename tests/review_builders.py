@@ -69,3 +69,53 @@ def review_server(out):
             yield process
         finally:
             process.kill()
+
+
+class Viewer:
+    """The review page, handled as a reviewer handles it."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def shows(self, name):
+        self.page.wait_for_function("name => document.querySelector('#current').dataset.film?.endsWith(name)", arg=name)
+
+    def open(self, name):
+        self.page.locator(".row", has_text=name).click()
+        self.shows(name)
+
+    def says(self, text):
+        from playwright.sync_api import expect
+
+        expect(self.page.locator("#verdicts")).to_contain_text(text, timeout=20_000)
+
+    def marker(self, key):
+        """The centre of a marker on the screen."""
+        centre = """key => {
+            const box = document.querySelector(`#current .handle[data-key="${key}"] .target`).getBoundingClientRect();
+            return [box.x + box.width / 2, box.y + box.height / 2];
+        }"""
+        return np.array(self.page.evaluate(centre, key))
+
+    def on_screen(self, point, shape=SHAPE):
+        """Where a square film's (row, col) is while the film is fitted."""
+        box = self.page.locator("#current").bounding_box()
+        zoom = min(box["width"], box["height"]) / shape[0]
+        middle = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+        return middle + zoom * (np.array(point) - (np.array(shape) - 1) / 2)[::-1]
+
+    def drag(self, start, end, **options):
+        self.page.mouse.move(*start)
+        self.page.mouse.down(**options)
+        self.page.mouse.move(*end, steps=3)
+        self.page.mouse.up(**options)
+
+    def grey_at(self, place):
+        """The brightness on the screen, once it has been drawn."""
+        read = """async ([x, y]) => {
+            await new Promise(requestAnimationFrame);
+            const canvas = document.querySelector("#current canvas");
+            const { left, top } = canvas.getBoundingClientRect();
+            return canvas.getContext("2d").getImageData(x - left, y - top, 1, 1).data[0];
+        }"""
+        return self.page.evaluate(read, list(place))
