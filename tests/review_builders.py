@@ -45,7 +45,9 @@ def marked_pixels(distance_mm):
 
 
 def marked_dicom(distance_mm, **attributes):
-    return dicom(None, stored=marked_pixels(distance_mm), **{"PixelSpacing": [1, 1], "PatientAge": "060Y", **attributes})
+    return dicom(
+        None, stored=marked_pixels(distance_mm), **{"PixelSpacing": [1, 1], "PatientAge": "060Y", **attributes}
+    )
 
 
 def build_ward(folder):

@@ -74,7 +74,15 @@ def test_losing_the_good_verdicts_is_warned_of_with_the_films_to_check():
 
 
 def test_a_calibration_of_the_first_release_loads(tmp_path):
-    record = {"format": 1, "alpha_mm": 3, "beta_mm": 20, "gamma": 3, "interval_factor": 2.3, "films": 9, "detector": "w"}
+    record = {
+        "format": 1,
+        "alpha_mm": 3,
+        "beta_mm": 20,
+        "gamma": 3,
+        "interval_factor": 2.3,
+        "films": 9,
+        "detector": "w",
+    }
     (tmp_path / "site.json").write_text(json.dumps(record))
     assert Calibration.load(tmp_path / "site.json") == replace(STORED, films=9, detector="w")
 
@@ -101,7 +109,14 @@ def test_films_are_left_out_by_reason(tmp_path):
         save(film.pixels, tmp_path / f"{seed}.png")
         labels.append(replace(label, image=f"{seed}.png", folder=tmp_path))
     first, second, third = labels
-    listed = [first, second, second, replace(third, age_years=4), replace(third, spacing=None), replace(third, carina=None)]
+    listed = [
+        first,
+        second,
+        second,
+        replace(third, age_years=4),
+        replace(third, spacing=None),
+        replace(third, carina=None),
+    ]
     left_out = Counter()
     used = usable_films(listed, [fingerprint(first.read_film().pixels)], left_out)
     assert [label.image for _, label in used] == ["1.png"]
@@ -125,4 +140,6 @@ def test_the_command_removes_a_bias_and_skips_a_training_film(tmp_path):
     assert Calibration.load(tmp_path / "site.json").tip_bias_mm == pytest.approx(10, abs=3)
 
     film, _ = intubated(46, seed=1)
-    assert Pipeline.default(calibration=tmp_path / "site.json")(film).assessment().distance_mm == pytest.approx(36, abs=5)
+    assert Pipeline.default(calibration=tmp_path / "site.json")(film).assessment().distance_mm == pytest.approx(
+        36, abs=5
+    )

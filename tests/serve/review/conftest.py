@@ -16,7 +16,9 @@ def analyze_marked(tmp_path_factory):
 
     def analyze(project, *options):
         command = [TUBESEG, "analyze", "ward", "--out", "out", "--stages", "marked", "--export", "dicom", *options]
-        done = subprocess.run(command, cwd=project, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=project, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
+        )
         assert done.returncode == 1 and done.stderr.count("Error:") == 1, done.stderr  # the damaged file
 
     return analyze

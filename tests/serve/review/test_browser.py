@@ -200,7 +200,7 @@ def test_from_dicoms_through_a_correction_and_a_kill_to_labels_a_calibration_and
     assert scores
 
     corrected = next(findings for findings in read_corrected(out) if findings.source.endswith("0.dcm"))
-    report, first = (pydicom.dcmread(out / findings.files["sr"]) for findings in (corrected, found))
+    report, first = (pydicom.dcmread(out / findings.files["dicom_sr"]) for findings in (corrected, found))
     numbers = [float(element.value) for element in report.iterall() if element.keyword == "NumericValue"]
     assert any(number == pytest.approx(corrected.assessment().distance_mm, abs=0.1) for number in numbers)
     assert corrected.assessment().distance_mm == pytest.approx(45, abs=8)

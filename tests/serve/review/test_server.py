@@ -283,11 +283,11 @@ def test_outputs_show_the_review_after_a_kill_and_after_a_rerun(server, out, ana
         return low.files
 
     files = check()
-    report, earlier = (pydicom.dcmread(out / listed["sr"]) for listed in (files, before))
+    report, earlier = (pydicom.dcmread(out / listed["dicom_sr"]) for listed in (files, before))
     assert earlier.SOPInstanceUID in str(report.PredecessorDocumentsSequence[0])
 
     analyze_marked(out.parent, "--export", "masks")
-    assert check()["sr"] == files["sr"]
+    assert check()["dicom_sr"] == files["dicom_sr"]
     exports = sorted((out / "dicom").iterdir())
     Server(out).outputs.finish()
     assert sorted((out / "dicom").iterdir()) == exports

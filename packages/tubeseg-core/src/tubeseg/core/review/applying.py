@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tubeseg.core import pipeline
-from tubeseg.core.findings import Findings
+from tubeseg.core.findings import Corrections, Findings
 from tubeseg.core.folder import read_records
+from tubeseg.core.pipeline import judge_again
 from tubeseg.core.review.history import History
 from tubeseg.core.review.storage import ReviewStore
 from tubeseg.core.support.files import StrPath
@@ -25,6 +25,9 @@ def read_corrected(out: StrPath) -> Iterator[Findings]:
 
 def apply_review(history: History, findings: Findings) -> Findings:
     """The model's `findings` with the corrections that are in force in `history`."""
-    if history.corrections is not None:
-        findings = pipeline.judge_again(history.reviewed_findings(findings), corrections=history.corrections)
+    reviewed = history.reviewed_findings(findings)
+    if reviewed is findings and history.corrections == Corrections(accepted=True):
+        findings = replace(findings, reviewed=True)  # the verdicts that were accepted stand, whatever made them
+    elif history.corrections is not None:
+        findings = judge_again(reviewed, corrections=history.corrections)
     return replace(findings, files=history.newest_files(findings.files)) if history.files else findings

@@ -1,17 +1,16 @@
 """The steps of ``tubeseg calibrate``, and what it prints."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from tubeseg.core.cli.terminal import print_table, printable, progress_bar
-from tubeseg.core.findings import Calibration
+from tubeseg.core.findings import Calibration, Findings
 from tubeseg.core.labels import Label
-from tubeseg.core.pipeline import Pipeline
-from tubeseg.core.rules import EttRule
+from tubeseg.core.pipeline import Pipeline, judge_again
 from tubeseg.detect.calibration import report
 from tubeseg.detect.calibration.films import measure, usable_films
 from tubeseg.detect.calibration.site import fit_site, why_not_narrower
@@ -39,7 +38,7 @@ def calibrate_site(labels: Sequence[Label], weights: Path | None, device: str) -
             measurement = measure(findings.landmarks, film, label)
             if measurement:
                 measurements.append(measurement)
-                results.append((film, findings))
+                results.append(replace(findings, likelihood=None, width_map=None))
             else:
                 left_out["on which the tip or the carina was not found"] += 1
             update(len(measurements) + left_out.total())
@@ -52,16 +51,18 @@ def calibrate_site(labels: Sequence[Label], weights: Path | None, device: str) -
     if detector.calibration and restraint:
         click.echo(f"The weights' own curve keeps its shape, and is not narrowed: {restraint}.")
 
-    calibrations = (detector.calibration, fit)
-    before, after = (
-        Counter(EttRule()(film, replace(findings, calibration=calibration)).verdict for film, findings in results)
-        for calibration in calibrations
-    )
-    print_table(report.effect_table(measurements, calibrations, (before, after)))
+    before = _ett_verdicts(results)
+    after = _ett_verdicts(judge_again(findings, calibration=fit) for findings in results)
+    print_table(report.effect_table(measurements, (detector.calibration, fit), (before, after)))
     warning = report.lost_verdicts_warning(measurements, fit, before, after)
     if warning:
         _warn(warning)
     return fit
+
+
+def _ett_verdicts(results: Iterable[Findings]) -> Counter[str]:
+    assessments = (findings.assessment("ett") for findings in results)
+    return Counter(assessment.verdict for assessment in assessments if assessment)
 
 
 def _warn(message: str) -> None:

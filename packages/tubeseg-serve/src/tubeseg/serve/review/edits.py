@@ -12,6 +12,7 @@ from tubeseg.core.findings import Corrections, Device, End, Findings, tip_name
 from tubeseg.core.geometry import Point, Spacing
 from tubeseg.core.pipeline.correcting import ending_at
 from tubeseg.core.plugins import installed
+from tubeseg.core.reports import wording
 from tubeseg.core.review import History
 from tubeseg.core.support.errors import TubesegError
 from tubeseg.core.support.files import finite
@@ -74,7 +75,9 @@ class Edits:
     def set_type(self, id: str, type: str) -> Corrections:
         device = self._device(id)
         # Naming a line's type does not say that its end is a real tip.
-        return self._with(replace(device, type=self._known_type(type), end=device.end or "lost"))
+        after = self._with(replace(device, type=self._known_type(type), end=device.end or "lost"))
+        was_only_one = type != device.type and wording.device_type(device.type).site is not None
+        return replace(after, absent=(*after.absent, device.type)) if was_only_one else after
 
     def draw_device(self, type: str, points: Any) -> Corrections:
         line = [self._on_film(point) for point in points]

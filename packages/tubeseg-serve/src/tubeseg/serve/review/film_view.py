@@ -131,6 +131,7 @@ def _device(findings: Findings, device: Device) -> dict[str, Any]:
         "id": device.id,
         "type": device.type,
         "title": title,
+        "number": title.removeprefix(wording.device_title(device.type)).strip(),
         "label": f"{title} ({ENDS[device.end].lower()})" if device.end and device.end != "tip" else title,
         "colour": wording.device_type(device.type).colour,
         "end": device.end,

@@ -6,8 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tubeseg.core.findings import Findings
-from tubeseg.core.findings.observed import REVIEWER
+from tubeseg.core.findings import REVIEWER
 from tubeseg.core.folder import Given
 from tubeseg.core.labels import Label
 from tubeseg.core.support import json_lines
@@ -63,7 +62,7 @@ def label_of(review: Review, image: str) -> Label:
     devices = tuple(replace(device, confidence=1.0, id=None, width_px=None) for device in findings.devices)
     given = Given(corrections.spacing, corrections.age_years).over(Given.of(review.record))
     airway_tube = _airway_tube(review)
-    is_traced = corrections.accepted and _every_tube_is_traced(findings, airway_tube)
+    is_traced = corrections.accepted and _every_tube_is_traced(review, airway_tube)
     return Label(
         image=image,
         patient=review.patient.get("pseudonym"),
@@ -99,10 +98,10 @@ def _airway_tube(review: Review) -> str | None:
     return tubes.pop() if len(tubes) == 1 else None
 
 
-def _every_tube_is_traced(findings: Findings, airway_tube: str | None) -> bool:
+def _every_tube_is_traced(review: Review, airway_tube: str | None) -> bool:
     """A label's devices must be all that there are, which they are not if no stage traced the lines."""
-    were_lines_sought = "catheters" in findings.scores("ett")
-    traced = {device.type for device in findings.devices}
+    were_lines_sought = "catheters" in review.model.scores("ett")
+    traced = {device.type for device in review.findings.devices}
     return were_lines_sought and (airway_tube == "none" or airway_tube in traced)
 
 

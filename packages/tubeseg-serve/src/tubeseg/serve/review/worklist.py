@@ -3,33 +3,18 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-from tubeseg.core.findings import Findings, Urgency
+from tubeseg.core.findings import Findings
 from tubeseg.core.folder import Record
 from tubeseg.core.reports import wording
-from tubeseg.core.review import History
 from tubeseg.core.support.errors import TubesegError
 from tubeseg.core.support.privacy import safe_message
-from tubeseg.serve.review.film_view import changes_since, patient_words, short_name
+from tubeseg.serve.review.film_view import changes_since, short_name
 from tubeseg.serve.review.reviews import Review, Reviews
+from tubeseg.serve.review.rows import ModelVerdicts, Row, row_of
 
 REFRESH_SECONDS = 1.0
-# All that a film's verdicts are worded from. Reading the rest would slow a large folder's start.
-VERDICT_KEYS = ("format", "source", "error", "assessments", "devices", "unfit", "claims")
-
-
-class Row(NamedTuple):
-    """What is held in memory of one film. `words` is what a search looks in."""
-
-    rank: tuple[Urgency, float, str]
-    headline: str
-    source: str
-    patient: str = ""
-    status: str | None = None
-    words: str = ""
-
-
 FILTERS: dict[str, Callable[[Row], bool]] = {
     "all": lambda row: True,
     "waiting": lambda row: row.status != "accepted",
@@ -48,6 +33,7 @@ class Worklist:
         self._rows: dict[str, Row] = {}
         self._review_versions: dict[str, tuple[int, int]] = {}
         self._revisions: dict[str, int] = {}
+        self._model_verdicts = ModelVerdicts()
         self._arrivals = 0
         self._edits = 0
         self._is_reading = True
@@ -84,7 +70,7 @@ class Worklist:
 
     def update(self, review: Review) -> None:
         """Show a film as its review has left it."""
-        self._set(review.id, _row(review.record, review.findings, review.history))
+        self._set(review.id, row_of(review.record, wording.statuses(review.findings), review.history.status))
         self._edits += 1
         is_new = self._revisions.get(review.id) != review.history.revision
         self._revisions[review.id] = review.history.revision
@@ -144,11 +130,10 @@ class Worklist:
             if has_review:
                 self.update(Review(record, self._reviews.store.read(record["id"])))
             else:
-                verdicts = Findings.from_dict({key: record[key] for key in VERDICT_KEYS if key in record})
-                self._set(record["id"], _row(record, verdicts, None))
+                self._set(record["id"], row_of(record, self._model_verdicts.of(record)))
         except Exception as error:  # one damaged line or review must not hide the other films
             unread = Findings(source=record["source"], error=safe_message(error))
-            self._set(record["id"], _row(record, unread, None))
+            self._set(record["id"], row_of(record, wording.statuses(unread)))
 
     def _set(self, film_id: str, row: Row) -> None:
         with self._lock:
@@ -158,12 +143,3 @@ class Worklist:
         with self._lock:
             for film_id in self._rows.keys() - ids:
                 del self._rows[film_id]
-
-
-def _row(record: Record, findings: Findings, history: History | None) -> Row:
-    statuses = wording.statuses(findings)
-    patient = patient_words(record.get("patient"))
-    identifiers = filter(None, (record.get("identifiers") or {}).values())
-    words = " ".join([findings.source, patient, *identifiers, *(status.text for status in statuses)])
-    status = history.status if history else None
-    return Row(wording.film_rank(findings), statuses[0].text, findings.source, patient, status, words.casefold())

@@ -112,6 +112,6 @@ export class Editor extends EventTarget {
   #prompt(text) {
     Object.assign(byId("hint"), { textContent: text, hidden: !text });
     this.viewport.element.classList.toggle("pointing", Boolean(text));
-    document.activeElement.blur(); // so that Enter finishes the line, and does not press the button again
+    if (text && !this.viewport.marks.visible) byId("overlay").click();
   }
 }

@@ -22,7 +22,7 @@ export function addShortcuts(shortcuts) {
 
 function belongsToControl({ target, key, altKey }) {
   const isTyping = target.matches("input:not([type=range]), select");
-  const isPressing = key === "Enter" && target.matches("button, a");
+  const isPressing = key === "Enter" && target.matches("button, a") && byId("hint").hidden;
   return isTyping || isPressing || altKey || byId("help-dialog").open;
 }
 

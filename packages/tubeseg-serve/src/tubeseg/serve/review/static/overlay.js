@@ -8,8 +8,8 @@ const RULER_OFFSET_PX = 34;
 const CROSSHAIR = "M-13 0h8M5 0h8M0 -13v8M0 5v8";
 
 /**
- * `marks.selected` is the key of a landmark or line, `marks.dragged` a {key, point} not saved yet,
- * and `marks.sketch` the {colour, points} of a line that is being drawn.
+ * `marks.selected` and `.hovered` are keys of a landmark or line, `.dragged` is a {key, point} not
+ * saved yet, and `.sketch` is the {colour, points} of a line that is being drawn.
  */
 export function overlayOf(film, marks, toScreen) {
   const where = (key, point) => toScreen(marks.dragged?.key === key ? marks.dragged.point : point);
@@ -39,10 +39,11 @@ export function overlayOf(film, marks, toScreen) {
 export const landmarkKey = (landmark) => `landmark:${landmark.name}`;
 export const deviceKey = (device) => `device:${device.id}`;
 
+const isEmphasised = (key, marks) => key === marks.selected || key === marks.hovered;
 const pointList = (points) => points.map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");
 
 function handle(key, { x, y }, colour, marks, shape) {
-  const classes = marks.selected === key ? "handle selected" : "handle";
+  const classes = isEmphasised(key, marks) ? "handle selected" : "handle";
   const attributes = { class: classes, "data-key": key, transform: `translate(${x} ${y})`, stroke: colour };
   return svg("g", attributes, shape, svg("circle", { class: "target", r: 9 }));
 }
@@ -50,7 +51,7 @@ function handle(key, { x, y }, colour, marks, shape) {
 function trace(device, marks, toScreen) {
   const points = pointList(device.centerline.map(toScreen));
   const key = deviceKey(device);
-  const classes = marks.selected === key ? "trace selected" : "trace";
+  const classes = isEmphasised(key, marks) ? "trace selected" : "trace";
   const line = svg("polyline", { points, class: classes, stroke: device.colour });
   return svg("g", { "data-key": key }, line, svg("polyline", { points, class: "target" }));
 }

@@ -7,13 +7,15 @@ import { deviceKey, landmarkKey } from "./overlay.js";
 /** `tools` holds the server's `choices`, the `editor`, and `save`, which takes an edit. */
 export function panelOf(film, tools) {
   const canEdit = Boolean(tools.editor.viewport.picture);
-  const editing = canEdit ? [devices(film, tools), landmarks(film, tools), filmFacts(film, tools)] : [];
+  const blocksVerdicts = film.spacing_problem || film.is_unfit;
+  const order = blocksVerdicts ? [filmFacts, devices, landmarks] : [devices, landmarks, filmFacts];
+  const editing = canEdit ? order.map((part) => part(film, tools)) : [];
   return [heading(film), verdicts(film), changes(film), ...editing, outputs(film)].filter(Boolean);
 }
 
 const section = (id, title, ...children) => html("section", { id }, html("h3", {}, title), ...children);
 const quiet = (text) => text && html("p", { class: "quiet" }, text);
-const swatch = (colour) => html("span", { class: "swatch", style: { background: colour } });
+const swatch = (colour, number) => html("span", { class: "swatch", style: { background: colour } }, number);
 const button = (text, label, onclick) => html("button", { type: "button", "aria-label": label, title: label, onclick }, text);
 
 function menu(label, options, chosen, choose) {
@@ -30,7 +32,9 @@ function menu(label, options, chosen, choose) {
 
 function item(key, editor, classes, ...children) {
   const selected = editor.viewport.marks.selected === key ? "selected" : "";
-  return html("div", { class: `item ${classes} ${selected}`, "data-key": key }, ...children);
+  const onmouseenter = () => editor.viewport.setMarks({ hovered: key });
+  const onmouseleave = () => editor.viewport.setMarks({ hovered: null });
+  return html("div", { class: `item ${classes} ${selected}`, "data-key": key, onmouseenter, onmouseleave }, ...children);
 }
 
 function heading(film) {
@@ -64,7 +68,7 @@ function devices(film, { choices, editor, save }) {
       deviceKey(device),
       editor,
       "device",
-      swatch(device.colour),
+      swatch(device.colour, device.number),
       menu("Type", choices.types, device.type, (type) => save({ action: "set_type", id, type: type.name })),
       menu("End", choices.ends, device.end, (end) => save({ action: "set_end", id, end: end.name })),
       button("✕", `Delete ${device.title}`, () => save({ action: "delete_device", id })),
@@ -82,13 +86,13 @@ function landmarks(film, { choices, editor, save }) {
       editor,
       "landmark",
       swatch(landmark.colour),
-      html("span", { class: "grow" }, landmark.title),
-      landmark.by_reviewer && html("span", { class: "quiet" }, "by reviewer"),
+      landmark.title,
+      landmark.by_reviewer && html("span", { class: "status corrected", title: "Placed by a reviewer" }, "✎"),
       button("✕", `Remove ${landmark.title}`, () => save({ action: "remove_landmark", name: landmark.name })),
     ),
   );
   const place = menu("Place a landmark", choices.landmarks, null, (landmark) => editor.placeLandmark(landmark));
-  return section("landmarks", "Landmarks", rows, place);
+  return section("landmarks", "Landmarks", html("div", { class: "chips" }, rows), place);
 }
 
 function filmFacts(film, { save }) {
@@ -124,6 +128,6 @@ function numberForm(title, fields, submit) {
 }
 
 function outputs(film) {
-  const links = film.outputs.map((kind) => html("a", { href: outputAddress(film.id, kind), download: "" }, kind));
+  const links = film.outputs.map((kind) => html("a", { href: outputAddress(film.id, kind), download: "" }, kind.replace("_", " ")));
   return links.length && section("outputs", "Outputs", html("p", { class: "links" }, links));
 }

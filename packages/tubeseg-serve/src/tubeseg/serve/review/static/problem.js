@@ -1,5 +1,6 @@
 // The red bar under the film. It stays until it is clicked or an edit is saved, so that no failure is missed.
 
+import { ServerError } from "./api.js";
 import { byId } from "./dom.js";
 
 export function showProblem(text) {
@@ -7,4 +8,7 @@ export function showProblem(text) {
 }
 
 byId("problem").onclick = () => showProblem("");
-addEventListener("unhandledrejection", (event) => showProblem(event.reason.message));
+addEventListener("unhandledrejection", (event) => {
+  if (byId("problem").hidden) showProblem(event.reason.message);
+  if (event.reason instanceof ServerError) event.preventDefault();
+});

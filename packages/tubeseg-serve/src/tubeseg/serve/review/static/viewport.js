@@ -12,7 +12,7 @@ export class Viewport extends EventTarget {
   film = null;
   picture = null;
   greyWindow = { level: 0.5, width: 1, inverted: false };
-  marks = { visible: true, selected: null, dragged: null, sketch: null };
+  marks = { visible: true, selected: null, hovered: null, dragged: null, sketch: null };
 
   #zoom = 1; // screen pixels per column of the film
   #centre = [0, 0];

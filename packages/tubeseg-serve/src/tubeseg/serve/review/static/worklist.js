@@ -20,6 +20,11 @@ export class Worklist {
     this.#scroller.addEventListener("scroll", () => this.refreshRows());
     new ResizeObserver(() => this.refreshRows()).observe(this.#scroller);
     for (const id of ["search", "show"]) byId(id).addEventListener("input", () => this.reorder());
+    byId("show").addEventListener("change", ({ target }) => target.blur()); // so that the arrow keys move through the list
+    byId("search").addEventListener("keydown", ({ key, target }) => {
+      if (key === "Enter") this.open(this.ids[0]);
+      if (key === "Enter" || key === "Escape") target.blur();
+    });
   }
 
   /**
@@ -78,7 +83,7 @@ export class Worklist {
     const attributes = {
       class: "row",
       role: "option",
-      title: row?.source,
+      title: row && [row.source, row.headline, row.patient, row.changes].filter(Boolean).join("\n"),
       "aria-selected": String(id === this.selected),
       "data-urgency": row?.urgency,
       style: { top: `${position * this.#rowHeight}px` },
