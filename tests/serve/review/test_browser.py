@@ -65,7 +65,7 @@ def test_zoom_pan_invert_overlay_and_a_window_finer_than_eight_bits(viewer):
     page.keyboard.press("i")
     assert viewer.grey_at(darker) == pytest.approx(255 - grey, abs=1)
     page.keyboard.press("i")
-    viewer.drag(darker, darker + (0, 80), button="right")
+    viewer.drag(darker, np.add(darker, (0, 80)), button="right")
     assert viewer.grey_at(darker) < grey - 20
     page.locator("#level").fill("0.489")
     page.locator("#width").fill("0.002")
@@ -76,9 +76,9 @@ def test_zoom_pan_invert_overlay_and_a_window_finer_than_eight_bits(viewer):
     page.mouse.move(*carina)
     page.mouse.wheel(0, -350)
     expect(page.locator("#current .readout")).to_contain_text(re.compile(r"zoom [34]\d\d%"))
-    viewer.drag(darker, darker + (30, 10))
+    viewer.drag(darker, np.add(darker, (30, 10)))
     viewer.grey_at(darker)
-    assert viewer.marker("landmark:ett_tip") == pytest.approx(carina + 2 * (tip - carina) + (30, 10), abs=2)
+    assert viewer.marker("landmark:ett_tip") == pytest.approx(carina + 2 * (tip - carina) + np.array([30, 10]), abs=2)
 
     page.keyboard.press("o")
     expect(page.locator("#current .handle")).to_have_count(0)
@@ -197,7 +197,7 @@ def test_from_dicoms_through_a_correction_and_a_kill_to_labels_a_calibration_and
     assert "the detector's own point" in printed and re.search(r"^good +[1-9]\d* +[1-9]", printed, re.MULTILINE)
     assert Calibration.load(tmp_path / "site.json").films >= 9
     scores = json.loads(tubeseg("evaluate", out, tmp_path / "downloads/labels.jsonl", "--json", cwd=tmp_path).stdout)
-    assert scores
+    assert scores["overall"]["errors"]["ett_tip"]["mean_mm"] == pytest.approx(6.5, abs=1.5)  # one tip is 65 mm out
 
     corrected = next(findings for findings in read_corrected(out) if findings.source.endswith("0.dcm"))
     report, first = (pydicom.dcmread(out / findings.files["dicom_sr"]) for findings in (corrected, found))

@@ -29,7 +29,7 @@ FIRST_PARTY: dict[str, dict[str, tuple[str, ...]]] = {
         "commands": ("train", "calibrate", "export-onnx"),
     },
     "tubeseg-ridge": {"stages": ("ridge",)},
-    "tubeseg-serve": {"commands": ("review", "listen")},
+    "tubeseg-serve": {"commands": ("review", "export-labels", "listen")},
     "tubeseg-synth": {"synthesizers": ("default", "paper"), "commands": ("synth",)},
 }
 """What our own packages provide, so that a missing name can say what to install."""

@@ -9,6 +9,15 @@ from tubeseg.core.cli.options import FILE, label_options, load_labels, torch_dev
 from tubeseg.core.support.errors import UsageError
 
 
+def _weights(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Path]:
+    files = {}
+    for text in texts:
+        is_file_alone = "=" not in text or Path(text).is_file()
+        stage, file = ("landmarks", text) if is_file_alone else text.split("=", 1)
+        files[stage] = FILE(file, option, context)
+    return files
+
+
 @click.command()
 @click.argument("labels", type=FILE)
 @click.option(
@@ -18,11 +27,17 @@ from tubeseg.core.support.errors import UsageError
     help="The JSON file to pass to `analyze --calibration`.",
 )
 @click.option("--split", help="Use only this split of the labels.")
-@click.option("--weights", type=FILE, help="The detector to calibrate. [default: the shipped one]")
+@click.option(
+    "--weights",
+    multiple=True,
+    callback=_weights,
+    metavar="[STAGE=]FILE",
+    help="As you will give them to analyze. A file alone is the detector. [default: the shipped ones]",
+)
 @torch_device_option
 @label_options
 def calibrate(
-    labels: Path, out: Path, split: str | None, weights: Path | None, torch_device: str, **options: Any
+    labels: Path, out: Path, split: str | None, weights: dict[str, Path], torch_device: str, **options: Any
 ) -> None:
     """Fit the ETT distance's bias and uncertainty to your own labelled films, without retraining.
 

@@ -1,7 +1,7 @@
 """The steps of ``tubeseg calibrate``, and what it prints."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,14 +19,15 @@ from tubeseg.detect.weights import shipped
 from tubeseg.detect.weights.trained_on import read_trained_on
 
 
-def calibrate_site(labels: Sequence[Label], weights: Path | None, device: str) -> Calibration:
+def calibrate_site(labels: Sequence[Label], weights: Mapping[str, Path], device: str) -> Calibration:
     """Analyse the labelled films as ``analyze`` would, fit a calibration, and print what it changes."""
-    detector = LandmarkDetector.pretrained(weights, device=device)
-    pipeline = Pipeline.default(weights={"landmarks": weights} if weights else {}, device=device)
+    own_detector = weights.get("landmarks")
+    detector = LandmarkDetector.pretrained(own_detector, device=device)
+    pipeline = Pipeline.default(weights=weights, device=device)
     left_out: Counter[str] = Counter()
 
-    trained_on = read_trained_on(weights or shipped("detector"))
-    if weights and not trained_on:
+    trained_on = read_trained_on(own_detector or shipped("detector"))
+    if own_detector and not trained_on:
         _warn("these weights do not list the films that they were trained on, so only the train split is left out")
         left_out["in the train split"] = sum(label.split == "train" for label in labels)
         labels = [label for label in labels if label.split != "train"]

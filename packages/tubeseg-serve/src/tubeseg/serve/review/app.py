@@ -90,7 +90,7 @@ def _error_response(error: Exception) -> Response:
     """Any error as one line of plain text."""
     if isinstance(error, HTTPException):
         return Response(error.description, error.code, mimetype="text/plain")
-    statuses = {UnknownFilm: 404, StaleRevision: 409}
+    statuses: dict[type, int] = {UnknownFilm: 404, StaleRevision: 409}
     status = statuses.get(type(error), 400 if isinstance(error, TubesegError) else 500)
     if status == 500:
         logger.error("a request failed: %s", safe_message(error))

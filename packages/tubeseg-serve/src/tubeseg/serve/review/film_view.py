@@ -31,7 +31,7 @@ def film_view(reviews: Reviews, review: Review) -> dict[str, Any]:
     """The corrected result, in words and in shapes."""
     findings, history = review.findings, review.history
     previous = reviews.previous(review)
-    given_age = history.corrections and history.corrections.age_years
+    given_age = history.corrections.age_years if history.corrections else None
     return {
         "id": review.id,
         "revision": review.revision,

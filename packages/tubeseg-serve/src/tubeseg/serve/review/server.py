@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 import click
-from waitress import create_server
+from waitress.server import create_server
 
 from tubeseg.core.support.errors import UsageError, one_line
 from tubeseg.serve.review.app import MOST_REQUEST_BYTES, create_app
