@@ -118,7 +118,7 @@ def test_unfit_films_through_the_command(tmp_path):
     assert verdicts.pop("fit")["verdict"] == "good"
     for reason, found in verdicts.items():
         assert (found["verdict"], reason in " ".join(found["reasons"])) == ("indeterminate", True), reason
-        assert (found["distance_mm"] is not None) == (reason == "child")
+        assert (found["distance_mm"] is not None) == (reason in ("child", "infant"))
     shown = (
         done.stdout
         + done.stderr

@@ -1,7 +1,7 @@
 """The things that stages see on a film."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, get_args
+from typing import Literal, get_args
 
 from tubeseg.core.findings.records import HUNDREDTHS, STORED_IF_SET, Record, check_finite, check_score
 from tubeseg.core.geometry import Array, Point, as_centerline
@@ -58,7 +58,7 @@ class Device(Record):
         Its outer width, if that was measured.
     """
 
-    DERIVED: ClassVar = ("tip",)
+    DERIVED = ("tip",)
 
     type: str
     centerline: Array = field(metadata=HUNDREDTHS)

@@ -81,18 +81,16 @@ class Plan:
 
     def undetectable(self) -> list[str]:
         """A sentence for each device type of a plugin that none of these stages can find."""
-        found: set[str] = set()
-        for step in self._steps():
-            types = self._types_found(step)
-            if types is None:
-                return []
-            found |= types
         registry = installed()
+        missing = [name for name in registry.device_types if not registry.is_first_party("device_types", name)]
+        for step in self._steps():
+            if missing:
+                found = self._types_found(step)
+                missing = [] if found is None else [name for name in missing if name not in found]
         return [
             f"no stage can detect the device type {name!r} of {registry.owners['device_types', name]}, so it will "
             "never be reported: it needs the catheters stage, and weights that were trained on it"
-            for name in registry.device_types
-            if name not in found and not registry.is_first_party("device_types", name)
+            for name in missing
         ]
 
     def fingerprint(self) -> dict[str, Any]:
