@@ -144,6 +144,22 @@ def test_missing_tensors_are_refused_on_loading(tmp_path):
         load_runner(tmp_path / "short", "view")
 
 
+FORK_AT_ONCE = """
+import multiprocessing, numpy
+from tubeseg.detect.runner import load_runner
+runner = load_runner(None, "detector")
+child = multiprocessing.get_context("fork").Process(target=runner, args=[[numpy.zeros((64, 64, 3))]], daemon=True)
+child.start()
+child.join(60)
+assert child.exitcode == 0
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_process_forked_just_after_loading_can_run_the_network():
+    subprocess.run([sys.executable, "-c", FORK_AT_ONCE], check=True)
+
+
 HIDE_TORCH = """
 from importlib.machinery import PathFinder
 find = PathFinder.find_spec

@@ -14,7 +14,7 @@ from tubeseg.detect.weights import shipped
 from tubeseg.detect.weights.files import read_weights
 from tubeseg.detect.weights.kinds import build_network, kind_of
 
-_loaded: WeakValueDictionary[tuple[str, int | None], Runner] = WeakValueDictionary()
+_loaded: WeakValueDictionary[tuple[str, int | None], OnnxRunner] = WeakValueDictionary()
 
 
 def load_runner(path: StrPath | None, kind: str, *, device: str = "cpu", threads: int | None = None) -> Runner:
@@ -30,10 +30,11 @@ def load_runner(path: StrPath | None, kind: str, *, device: str = "cpu", threads
 
     weights = read_weights(path, kind)
     key = repr(weights.header), threads  # the header holds the tensors' checksum
-    runner = _loaded.get(key)
-    if runner is None:
-        with errors_from(path):
-            runner = _loaded[key] = OnnxRunner(weights, weights.config, weights.header, threads)
+    with errors_from(path):
+        runner = _loaded.get(key) or OnnxRunner(weights, weights.config, weights.header, threads)
+        if Path(path) != shipped(kind):  # a user's file is refused now, and not at the first film
+            runner.check()
+    _loaded[key] = runner
     return runner
 
 
@@ -55,4 +56,6 @@ def as_runner(network: Any, *, device: str = "cpu") -> Runner:
 def onnx_file_runner(path: StrPath, original: Runner) -> Runner:
     """A runner of the ONNX file that `original` exported."""
     with errors_from(path):
-        return OnnxRunner(Path(path), original.config, original.header)
+        runner = OnnxRunner(Path(path), original.config, original.header)
+        runner.check()
+    return runner
