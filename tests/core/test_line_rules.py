@@ -75,6 +75,8 @@ def test_gastric_verdicts(points, end, verdict, reason):
         ([*LEFT_ARM, (-40, 0), (-70, -80)], "tip", "wrong_vessel"),
         ([*LEFT_ARM, (-50, 28), (50, 25)], "tip", "wrong_vessel"),
         ([*INTO_CAVA[:3], (10, -20), (-12, -12)], "tip", "indeterminate"),
+        ([*RIGHT_ARM, (-42, 4), (-20, 22), (70, 26)], "tip", "wrong_vessel"),
+        ([(-150, 50), (-60, 30), (-38, 0), (-50, -25), (-69, -43)], "tip", "wrong_vessel"),
         (THROUGH_HEART, "tip", "pulmonary_artery"),
         ([(290, -20), (45, -24)], "tip", "indeterminate"),
     ],

@@ -166,9 +166,11 @@ def _wrong_turn(course: Array, junction: Array) -> str | None:
     is_above_heart = tip[DOWN] < junction[DOWN]
     if entry[LEFT] < 0 and left_of_cava_mm > OFF_CAVA_MM and tip[LEFT] > CAVA_RADIUS_MM and is_above_heart:
         return "it crosses to the left, into the other side's veins or an artery"
-    if entry[LEFT] > 0 and left_of_cava_mm < -OFF_CAVA_MM and is_above_heart:
+    climbs_on_right = tip[LEFT] < -CAVA_RADIUS_MM and tip[DOWN] < -OFF_CAVA_MM and -heading[DOWN] > TURNED_BACK_MM
+    if entry[LEFT] > 0 and is_above_heart and (left_of_cava_mm < -OFF_CAVA_MM or climbs_on_right):
         return "it crosses into the other side's veins"
-    stays_left = course[course[:, DOWN].argmin() :, LEFT].min() > CAVA_RADIUS_MM
+    descent = course[course[:, DOWN].argmin() :]
+    stays_left = (descent[descent[:, DOWN] > 0, LEFT] > CAVA_RADIUS_MM).all()
     is_descending = heading[DOWN] > 2 * abs(heading[LEFT])
     if stays_left and is_descending and tip[DOWN] > 0 and left_of_cava_mm > OFF_CAVA_MM and tip[LEFT] < CENTRAL_MM:
         return "it descends on the left of the mediastinum, as in an artery or a left-sided vena cava"
