@@ -197,7 +197,7 @@ def test_from_dicoms_through_a_correction_and_a_kill_to_labels_a_calibration_and
     assert "the detector's own point" in printed and re.search(r"^good +[1-9]\d* +[1-9]", printed, re.MULTILINE)
     assert Calibration.load(tmp_path / "site.json").films >= 9
     scores = json.loads(tubeseg("evaluate", out, tmp_path / "downloads/labels.jsonl", "--json", cwd=tmp_path).stdout)
-    assert scores["overall"]["errors"]["ett_tip"]["mean_mm"] == pytest.approx(6.5, abs=1.5)  # one tip is 65 mm out
+    assert scores["errors"]["ett_tip"]["mean_mm"] == pytest.approx(6.5, abs=1.5)  # one tip is 65 mm out
 
     corrected = next(findings for findings in read_corrected(out) if findings.source.endswith("0.dcm"))
     report, first = (pydicom.dcmread(out / findings.files["dicom_sr"]) for findings in (corrected, found))
