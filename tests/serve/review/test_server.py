@@ -134,6 +134,11 @@ def test_a_film_that_was_replaced_is_not_shown_under_the_old_findings(server, ou
     assert (response.status_code, "moved or changed" in response.text) == (400, True)
 
 
+def test_a_film_that_failed_is_not_decoded_again(server, out, monkeypatch):
+    monkeypatch.setattr(server.reviews.folder, "read_film", pytest.fail)
+    assert server.get(f"films/{server.ids['damaged.dcm']}/pixels").text == records(out)["damaged.dcm"]["error"]
+
+
 def test_the_worklist_is_most_urgent_first_and_follows_the_reviews(server):
     assert server.listed()[:3] == ["low.dcm", "high.dcm", "damaged.dcm"]
     assert server.listed("show=alarms") == ["low.dcm", "high.dcm"]
@@ -242,6 +247,37 @@ def test_undo_redo_and_revert_outlive_the_server_and_leave_the_results_alone(ser
     ]
     again.outputs.finish()
     assert (out / "results.jsonl").read_bytes() == results
+
+
+def test_a_corrections_file_of_format_1_opens(server, out):
+    corrections = {
+        "landmarks": {"ett_tip": [138, 200]},
+        "devices": {"r1": {"type": "catheter", "centerline": [[9, 9], [80, 90]], "end": "lost"}},
+        "absent": ["venous"],
+        "spacing": {"row_mm": 1.1, "col_mm": 1.1, "source": "user"},
+        "accepted": True,
+    }
+    steps = [{"time": "2026-01-02T08:00:00+00:00", "corrections": corrections}]
+    stored = {"format": 1, "steps": steps, "steps_done": 1, "revision": 1}
+    write_lines(out / f"corrections/{server.ids['high.dcm']}.json", [stored])
+    film = server.film("high.dcm")
+    assert (film["status"], film["rulers"][0]["label"]) == ("accepted", "24 mm")
+    assert [device["type"] for device in film["devices"]] == ["ett", "catheter"]
+
+
+def test_a_child_in_a_folder_of_the_first_release_gets_no_adult_verdict(tmp_path):
+    path = save(marked_dicom(45, PatientAge="012Y"), tmp_path / "child.dcm")
+    line = {
+        **{"format": 1, "id": "child", "stamp": "0" * 12, "source": str(path), "shape": [400, 400]},
+        "spacing": {"row_mm": 1, "col_mm": 1, "source": "PixelSpacing"},
+        "evidence": {"ett.landmarks": 0.1},
+        "assessments": [{"device": "ett", "verdict": "no_tube"}],
+    }
+    write_lines(tmp_path / "out/results.jsonl", [line])
+    server = Server(tmp_path / "out")
+    server.edit("child.dcm", "place_landmark", name="carina", point=[160, 200])
+    (verdict,) = server.edit("child.dcm", "place_landmark", name="ett_tip", point=[115, 200])["verdicts"]
+    assert verdict["headline"] == "ETT depth: indeterminate" and "child" in verdict["sentences"][-1]
 
 
 def test_a_second_server_cannot_edit_what_it_has_not_seen(server, out):

@@ -25,9 +25,8 @@ def read_corrected(out: StrPath) -> Iterator[Findings]:
 
 def apply_review(history: History, findings: Findings) -> Findings:
     """The model's `findings` with the corrections that are in force in `history`."""
-    reviewed = history.reviewed_findings(findings)
-    if reviewed is findings and history.corrections == Corrections(accepted=True):
+    if history.corrections == Corrections(accepted=True) and history.was_made_on(findings):
         findings = replace(findings, reviewed=True)  # the verdicts that were accepted stand, whatever made them
     elif history.corrections is not None:
-        findings = judge_again(reviewed, corrections=history.corrections)
+        findings = judge_again(history.reviewed_findings(findings), corrections=history.corrections)
     return replace(findings, files=history.newest_files(findings.files)) if history.files else findings

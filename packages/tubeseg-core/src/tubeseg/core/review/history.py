@@ -74,13 +74,21 @@ class History(Record):
         """Whether any step was undone."""
         return self.steps_done < len(self.steps)
 
+    def was_made_on(self, findings: Findings) -> bool:
+        """Whether these findings have the very landmarks and devices that the reviewer saw."""
+        return self.model is not None and _marks(self.model) == _marks(findings)
+
     def reviewed_findings(self, latest: Findings) -> Findings:
         """The model's findings that the corrections apply to.
 
         They are the `latest`, unless a run has since seen other things on a reviewed film. Then the
         reviewer's reading stands, under the latest spacing, age and limits.
         """
-        if self.corrections is None or self.model is None or _marks(self.model) == _marks(latest):
+        if self.corrections is None or self.model is None:
+            return latest
+        if latest.fitness is None:  # a result of release 0.1.0, whose header was read when it was reviewed
+            latest = replace(latest, claims=self.model.claims)
+        if self.was_made_on(latest):
             return latest
         kept = ("source", "spacing", "claims", "limits", "files", "extra")
         return replace(self.model, **{name: getattr(latest, name) for name in kept})
@@ -93,8 +101,7 @@ class History(Record):
     def after(self, corrections: Corrections | None, latest: Findings) -> "History":
         """This history with one more step, in place of any that were undone."""
         model = self.reviewed_findings(latest)
-        is_same_model = self.model is not None and _marks(self.model) == _marks(model)
-        earlier = self.steps[: self.steps_done] if is_same_model else ()
+        earlier = self.steps[: self.steps_done] if self.was_made_on(model) else ()
         steps = (*earlier, Step(datetime.now(UTC).isoformat(timespec="seconds"), corrections))
         return replace(self._at(len(steps), steps), model=replace(model, files={}, extra={}))
 

@@ -63,7 +63,7 @@ def create_app(reviews: Reviews, worklist: Worklist, guards: Guards) -> Flask:
 
     @routes.get("/films/<film_id>/pixels")
     def pixels(film_id: str) -> Response:
-        film = reviews.folder.read_film(reviews.record(film_id))
+        film = reviews.read_film(reviews.record(film_id))
         greys = np.rint(film.pixels * WHITE).astype("<u2")
         shape = {"Film-Shape": "{},{}".format(*film.shape)}
         return Response(greys.tobytes(), headers=shape, mimetype="application/octet-stream")

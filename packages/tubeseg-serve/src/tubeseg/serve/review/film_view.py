@@ -38,7 +38,6 @@ def film_view(reviews: Reviews, review: Review) -> dict[str, Any]:
         "source": findings.source,
         "name": short_name(findings.source),
         "about": _about(review),
-        "error": findings.error,
         "warnings": [*findings.warnings, *history.warnings],
         "status": history.status,
         "can_undo": history.can_undo,

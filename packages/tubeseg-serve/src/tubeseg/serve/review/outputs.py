@@ -69,7 +69,7 @@ class OutputUpdater:
 
     def _write_files(self, review: Review) -> bool:
         """Run the writers that the film was analysed with, and say whether all of them succeeded."""
-        film = self._reviews.folder.read_film(review.record)
+        film = self._reviews.read_film(review.record)
         before = writers_of(review.record)
         written = write_film(before, film, review.findings, self._reviews.out, review.id)
         # Such as the mask of a deleted line. A writer that wrote nothing, as it does with no map, leaves its files.

@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Findings
 from tubeseg.core.folder import OutputFolder, Record
+from tubeseg.core.gate import claims_of
 from tubeseg.core.review import History, ReviewStore
 from tubeseg.core.review.applying import apply_review
 from tubeseg.core.support.errors import TubesegError, UsageError
@@ -79,6 +81,12 @@ class Reviews:
         """A film as it stands now."""
         return Review(self.record(film_id), self.store.read(film_id))
 
+    def read_film(self, record: Record) -> Radiograph:
+        """A result's pixels. A film that failed is not tried again, since it may be one that crashes a decoder."""
+        if record.get("error"):
+            raise TubesegError(record["error"])
+        return self.folder.read_film(record)
+
     def previous(self, review: Review) -> Review | None:
         """The same patient's film before this one, if the folder has it."""
         record = self.folder.get(review.patient.get("previous"))
@@ -90,10 +98,16 @@ class Reviews:
             before = self.get(film_id)
             if revision != before.revision:
                 raise StaleRevision("Another tab or a new run changed this film first. You now see that version.")
-            after = Review(before.record, edited(before.history, before.model, before.findings, edit))
-            after.findings  # noqa: B018 (an edit that cannot be judged must not be stored)
+            after = Review(before.record, edited(before.history, self._with_claims(before), before.findings, edit))
+            apply_review(after.history, before.model)  # raises if the edit cannot be judged, so that it is not stored
             self.store.write(film_id, after.history)
         return after
+
+    def _with_claims(self, review: Review) -> Findings:
+        """The model's findings. Release 0.1.0 did not store the header's claims, such as that this is a child."""
+        if review.model.fitness is not None:
+            return review.model
+        return replace(review.model, claims=claims_of(self.read_film(review.record)))
 
     def output_path(self, film_id: str, kind: str) -> Path | None:
         """One of the files that writers made of a film, if it is there and inside the folder."""

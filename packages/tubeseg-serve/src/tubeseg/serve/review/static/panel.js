@@ -97,12 +97,13 @@ function landmarks(film, { choices, editor, save }) {
 
 function filmFacts(film, { save }) {
   const { spacing } = film;
+  const isSquare = spacing?.row_mm === spacing?.col_mm;
   const millimetres = (mm) => mm && Number(mm.toPrecision(4));
   const spacingForm = numberForm(
     "Spacing, mm",
     [
       { label: "Between rows", placeholder: "rows", value: millimetres(spacing?.row_mm), required: true },
-      { label: "Between columns", placeholder: "same", value: millimetres(spacing?.col_mm) },
+      { label: "Between columns", placeholder: "same", value: !isSquare && millimetres(spacing.col_mm) },
     ],
     ([row_mm, col_mm]) => save({ action: "set_spacing", row_mm, col_mm: col_mm ?? row_mm }),
   );
@@ -123,7 +124,7 @@ function numberForm(title, fields, submit) {
     document.activeElement.blur();
     submit(inputs.map((input) => (input.value === "" ? null : input.valueAsNumber)));
   };
-  const name = html("span", { style: { width: "82px" } }, title);
+  const name = html("span", { class: "field" }, title);
   return html("form", { class: "item", "aria-label": title, onsubmit }, name, inputs, html("button", {}, "Set"));
 }
 

@@ -11,6 +11,8 @@ import { showProblem } from "./problem.js";
 import { addToolbar, isOn } from "./toolbar.js";
 import { Viewport } from "./viewport.js";
 
+const SKIMMING_MS = 150;
+
 export class Viewer extends EventTarget {
   current = new Viewport(byId("current"));
   previous = new Viewport(byId("previous"));
@@ -34,7 +36,9 @@ export class Viewer extends EventTarget {
   }
 
   async open(id) {
-    const request = (this.#wanted = { id });
+    const request = { time: performance.now() };
+    const isSkimming = this.#wanted && request.time - this.#wanted.time < SKIMMING_MS;
+    this.#wanted = request;
     this.#open = null;
     this.editor.cancel();
     this.current.clear("Loading…");
@@ -42,12 +46,15 @@ export class Viewer extends EventTarget {
     this.editor.select(null);
     byId("saved").textContent = "";
 
+    // While an arrow key is held, only the film that it stops on is decoded.
+    if (isSkimming) await new Promise((resolve) => setTimeout(resolve, SKIMMING_MS));
+    if (request !== this.#wanted) return;
     const [film, pixels] = await Promise.allSettled([getFilm(id), getPixels(id)]);
     if (request !== this.#wanted) return;
     if (film.reason) return this.current.clear(film.reason.message);
     this.#open = new OpenFilm(film.value);
     this.#showPrevious();
-    if (pixels.reason) this.current.clear(film.value.error ?? pixels.reason.message);
+    if (pixels.reason) this.current.clear(pixels.reason.message);
     else this.current.show(film.value, new Picture(pixels.value));
     this.#drawFindings();
   }
