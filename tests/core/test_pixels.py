@@ -157,6 +157,13 @@ def test_a_noisy_plate_is_not_content(chest, margin, level, noise):
     np.testing.assert_allclose(box(film), (margin, margin, *np.add(chest.shape, margin)), atol=8)
 
 
+def test_a_noisy_plate_that_fades_into_the_air_around_a_baby_is_not_content():
+    rows, cols = np.indices((600, 600))
+    baby = np.clip(1 - np.hypot((rows - 300) / 150, (cols - 300) / 90) ** 2, 0, 1)
+    film = Radiograph(baby + np.random.default_rng(0).normal(0, 0.03, baby.shape))
+    np.testing.assert_allclose(box(film), (150, 210, 450, 390), atol=12)
+
+
 def test_real_films_keep_their_labelled_points_and_tips(shared):
     for label in read_labels(shared / "labels.jsonl")[::25]:
         film = label.read_film()

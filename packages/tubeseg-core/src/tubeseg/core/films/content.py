@@ -16,6 +16,7 @@ EDGE_REACH_PX = 15
 MIN_EDGE_STEP = 0.02
 MIN_EDGE_RATIO = 3  # to the usual step between the rows within reach
 MIN_PLATE_PX = 8
+MIN_NOISE = 0.003
 
 
 def content_box(pixels: Array) -> tuple[slice, slice]:
@@ -74,7 +75,21 @@ def _plate_depth(thumbnail: Array) -> int:
     for row in range(MIN_PLATE_PX, last_row):
         if _is_edge(steps, row) and np.median(detail[:row]) < PLATE_SHARE * busy:
             return row + 1
-    return 0
+    return min(quiet_rows, _rows_of_noise(thumbnail))
+
+
+def _rows_of_noise(thumbnail: Array) -> int:
+    """How many rows at the top are flat but for noise. Such a plate has no edge where it meets air of its own shade."""
+    import cv2
+
+    noise = _row_noise(thumbnail)
+    spread = _row_spread(cv2.blur(thumbnail, (DETAIL_PX[0], BAND_PX)))
+    rows = int(np.argmax(spread > FLAT_SHARE * spread.max() + noise))
+    return rows if rows >= MIN_PLATE_PX and np.median(noise[:rows]) > MIN_NOISE else 0
+
+
+def _row_noise(pixels: Array) -> Array:
+    return np.median(np.abs(np.diff(pixels, axis=1)), axis=1)
 
 
 def _is_edge(steps: Array, row: int) -> bool:
@@ -90,8 +105,7 @@ def _row_detail(thumbnail: Array) -> Array:
 
     bands = cv2.blur(thumbnail, (1, BAND_PX))
     fine, coarse = (cv2.blur(bands, (width, 1)) for width in DETAIL_PX)
-    noise = np.median(np.abs(np.diff(bands, axis=1)), axis=1)
-    return _row_spread(fine - coarse) - noise
+    return _row_spread(fine - coarse) - _row_noise(bands)
 
 
 def _row_steps(thumbnail: Array) -> Array:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from tubeseg.core.films import projection
 from tubeseg.core.films.age import is_childs_age
 from tubeseg.core.films.content import content_box
-from tubeseg.core.films.plausibility import size_problem
+from tubeseg.core.films.plausibility import MAX_ASPECT, size_problem
 from tubeseg.core.geometry import Array, Frame, Shape, Spacing, SpacingLike
 from tubeseg.core.support.errors import TubesegError
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_PIXELS = 100_000_000
 TOO_MANY_PIXELS = f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels"
 MULTI_FRAME = "multi-frame images are not supported"
+MAX_FILM_ASPECT = 4
 TYPICAL_WIDTH_MM = 390
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -155,8 +156,10 @@ class Radiograph:
 
     def upright_frame(self, side_px: float) -> Frame:
         """The content on square pixels, with an area of `side_px` squared."""
-        aspect = 1.0 if self.spacing is None else np.clip(self.spacing.row_mm / self.spacing.col_mm, 0.5, 2)
-        stretch = np.sqrt(np.clip(self.content.shape[0] / self.content.shape[1] * aspect, 0.25, 4))
+        pixel_aspect = 1.0 if self.spacing is None else self.spacing.row_mm / self.spacing.col_mm
+        rows, cols = self.content.shape
+        film_aspect = rows / cols * np.clip(pixel_aspect, 1 / MAX_ASPECT, MAX_ASPECT)
+        stretch = np.sqrt(np.clip(film_aspect, 1 / MAX_FILM_ASPECT, MAX_FILM_ASPECT))
         return self.content.resize((round(side_px * stretch), round(side_px / stretch)))
 
     def resampled(self, frame: Frame) -> "Radiograph":

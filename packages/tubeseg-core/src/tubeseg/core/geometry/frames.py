@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from tubeseg.core.geometry.points import Array, Shape
 from tubeseg.core.geometry.spacing import Spacing
 
+AVERAGE_BELOW_SCALE = 0.75  # interpolation alone would skip pixels
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -75,14 +77,8 @@ class Frame:
 
         matrix = self.matrix
         scale = np.minimum(np.hypot(*matrix[:2, :2]), 1)
-        if scale.min() < 0.75:
-            corners = self.to_source(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * self.shape - 0.5) + 0.5
-            low = np.clip(np.floor(corners.min(0) + 1e-6), 0, np.array(pixels.shape[:2]) - 1).astype(int)
-            high = np.clip(np.ceil(corners.max(0) - 1e-6), low + 1, pixels.shape[:2]).astype(int)
-            part = pixels[low[0] : high[0], low[1] : high[1]]
-            rows, cols = np.maximum(np.round((high - low) * scale), 1).astype(int).tolist()
-            shrunk = Frame.of(pixels.shape).crop(low[0], low[1], part.shape[:2]).resize((rows, cols))
-            pixels = cv2.resize(part, (cols, rows), interpolation=cv2.INTER_AREA)
+        if scale.min() < AVERAGE_BELOW_SCALE:
+            pixels, shrunk = self._shrunk(pixels, scale)
             matrix = matrix @ np.linalg.inv(shrunk.matrix)
         return cv2.warpAffine(
             pixels,
@@ -92,6 +88,19 @@ class Frame:
             borderMode=cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT,
             borderValue=float(fill or 0),
         )
+
+    def _shrunk(self, pixels: Array, scale: Array) -> tuple[Array, "Frame"]:
+        """The part of `pixels` under this frame, averaged down by `scale`, and the frame that it then has."""
+        import cv2
+
+        source_shape = np.array(pixels.shape[:2])
+        corners = self.to_source(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * self.shape - 0.5) + 0.5
+        low = np.clip(np.floor(corners.min(0) + 1e-6), 0, source_shape - 1).astype(int)
+        high = np.clip(np.ceil(corners.max(0) - 1e-6), low + 1, source_shape).astype(int)
+        part = pixels[low[0] : high[0], low[1] : high[1]]
+        rows, cols = np.maximum(np.round((high - low) * scale), 1).astype(int).tolist()
+        frame = Frame.of(pixels.shape).crop(low[0], low[1], part.shape[:2]).resize((rows, cols))
+        return cv2.resize(part, (cols, rows), interpolation=cv2.INTER_AREA), frame
 
     def _then(self, linear: Array, shift: Array, shape: Shape) -> "Frame":
         step = np.eye(3)
