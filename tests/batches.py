@@ -59,7 +59,7 @@ def installed_again():
 def analyze(quick, tmp_path, monkeypatch):
     """Runs the command with the quick stage in `tmp_path`, in this process and with no workers."""
 
-    def in_this_process(analysis, jobs, count):
+    def in_this_process(analysis, jobs, count, fork):
         return ((job, analysis(job)) for job in jobs)
 
     def run(*arguments, expect=0):

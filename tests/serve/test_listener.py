@@ -30,6 +30,7 @@ from peers import (
     store,
     ward_film,
 )
+from tubeseg.core.films.decoding import READABLE_SYNTAXES
 from tubeseg.core.folder import OutputFolder
 from tubeseg.serve.listener.inbox import Inbox, RefusedError
 
@@ -147,6 +148,17 @@ def test_every_transfer_syntax_from_storescu_gives_the_same_tip(listener, progra
     assert [(line["error"], line["landmarks"]["ett_tip"]["row"]) for line in new] == [(None, 10)] * len(conversions)
     folder = OutputFolder(listener.out)
     assert len({folder.read_film(line).header.file_meta.TransferSyntaxUID for line in new}) == len(conversions)
+
+
+def test_it_takes_every_syntax_that_is_read_and_prefers_one_with_no_loss(listener):
+    offers = [*([syntax] for syntax in READABLE_SYNTAXES), [uid.JPEGBaseline8Bit, uid.JPEGLSLossless], [uid.MPEG2MPML]]
+    ae = AE("WARD")
+    for offer in offers:
+        ae.add_requested_context(uid.ComputedRadiographyImageStorage, offer)
+    association = ae.associate(LOOPBACK, listener.port, ae_title="TUBESEG")
+    taken = [context.transfer_syntax[0] for context in association.accepted_contexts]
+    association.release()
+    assert taken == [*READABLE_SYNTAXES, uid.JPEGLSLossless]
 
 
 def test_other_objects_and_its_own_are_refused(listener):

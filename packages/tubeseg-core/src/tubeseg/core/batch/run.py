@@ -1,5 +1,7 @@
 """One run over many films."""
 
+import sys
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -29,6 +31,7 @@ def run_batch(
     redo: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
+    owns_process: bool = False,
     on_problem: Callable[[str, str], None] = lambda source, problem: None,
     on_progress: Callable[[int], None] = lambda done: None,
 ) -> int:
@@ -36,6 +39,7 @@ def run_batch(
 
     A film's entry in `table` comes before `given`. With `redo`, films that another release analysed are
     analysed again. `on_problem` gets each film that fails or is refused, and `on_progress` the number done.
+    `owns_process` says that nothing has run in this process yet, which lets a single film start sooner.
     """
     films = {source: (table or {}).get(source, NOTHING_GIVEN).over(given) for source in sources}
     with ResultStore.open(analysis.out, Settings.of(analysis.plan, given.spacing)) as store:
@@ -47,7 +51,9 @@ def run_batch(
         if scheduler:
             finished = on_cluster(analysis, jobs, scheduler)
         else:
-            finished = _on_workers(analysis, jobs, _worker_count(agenda, workers))
+            finished = _on_workers(
+                analysis, jobs, _worker_count(agenda, workers), fork=owns_process and _may_fork(agenda)
+            )
         with closing(finished):
             for done, (job, record) in enumerate(finished, len(sources) - len(agenda.jobs) + 1):
                 for problem in save_result(store, job, record):
@@ -86,7 +92,14 @@ def _worker_count(agenda: Agenda, asked: int | None) -> int:
     return min(films, asked or max(1, min(usable_cores(), films // FILMS_WORTH_A_WORKER)))
 
 
-def _on_workers(analysis: Analysis, jobs: Iterable[Job], count: int) -> Generator[tuple[Job, Record], None, None]:
+def _may_fork(agenda: Agenda) -> bool:
+    """Windows cannot fork, and macOS's libraries do not survive it."""
+    return len(agenda.jobs) == 1 and sys.platform == "linux" and threading.active_count() == 1
+
+
+def _on_workers(
+    analysis: Analysis, jobs: Iterable[Job], count: int, *, fork: bool
+) -> Generator[tuple[Job, Record], None, None]:
     if count:
-        with Workers(analysis, count) as workers:
+        with Workers(analysis, count, fork=fork) as workers:
             yield from workers.run(jobs)

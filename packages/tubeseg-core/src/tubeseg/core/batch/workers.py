@@ -51,23 +51,29 @@ def _work(analysis: Analysis, job: Job | None) -> Record:
 
 
 class Workers:
-    """A pool that gives a record for every job. Only `wake` may be called from another thread."""
+    """A pool that gives a record for every job. Only `wake` may be called from another thread.
 
-    def __init__(self, analysis: Analysis, count: int, *, film_seconds: float = FILM_SECONDS) -> None:
+    A forked worker does not import again what this process has. It is safe only before any thread or model has
+    run here, so a worker that is forked to replace another must never be given a job.
+    """
+
+    def __init__(
+        self, analysis: Analysis, count: int, *, film_seconds: float = FILM_SECONDS, fork: bool = False
+    ) -> None:
         self._analysis = analysis
         self._count = count
         self._film_seconds = film_seconds
         self._running: dict[Future[Record], Job] = {}
         self._retried: set[str] = set()
         self._done: SimpleQueue[Future[Record] | None] = SimpleQueue()
-        self._pool = self._start()
+        self._pool = self._start("fork" if fork else "spawn")
 
-    def _start(self) -> "ProcessPool":
+    def _start(self, method: str) -> "ProcessPool":
         import pebble
 
         pebble.CONSTS.sleep_unit = POLL_SECONDS
-        spawn = multiprocessing.get_context("spawn")
-        pool = pebble.ProcessPool(self._count, initializer=_prepare_worker, initargs=[self._analysis], context=spawn)
+        context = multiprocessing.get_context(method)
+        pool = pebble.ProcessPool(self._count, initializer=_prepare_worker, initargs=[self._analysis], context=context)
         if not pool.active:  # asking starts the processes
             raise TubesegError("cannot start the worker processes")
         return pool
@@ -107,7 +113,7 @@ class Workers:
     def submit(self, job: Job) -> None:
         if not self._pool.active:  # a worker that dies with no job breaks the pool
             self._stop()
-            self._pool = self._start()
+            self._pool = self._start("spawn")
         future = self._pool.schedule(_work, (self._analysis, job), timeout=self._film_seconds)
         self._running[future] = job
         future.add_done_callback(self._done.put)

@@ -70,6 +70,7 @@ def analyze(
         redo=redo,
         workers=workers,
         scheduler=scheduler,
+        owns_process=True,
     )
 
 

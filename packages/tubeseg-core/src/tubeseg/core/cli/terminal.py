@@ -13,8 +13,8 @@ LOG_SECONDS = 30
 
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
-    """Yield ``update(done, note="")``. Off a terminal it logs a line every half minute instead."""
-    if not sys.stderr.isatty():
+    """Yield ``update(done, note="")``. For one step, or off a terminal, it logs a line every half minute instead."""
+    if total == 1 or not sys.stderr.isatty():
         yield _progress_log(title, total)
         return
     from rich.console import Console

@@ -11,12 +11,12 @@ from socketserver import BaseServer
 from typing import Any, Self
 
 from pydicom import Dataset, uid
-from pydicom.pixels import get_decoder
 from pynetdicom import evt
 from pynetdicom.events import Event
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.transport import ThreadedAssociationServer
 
+from tubeseg.core.films.decoding import READABLE_SYNTAXES
 from tubeseg.core.support.errors import TubesegError, one_line
 from tubeseg.core.support.privacy import safe_message
 from tubeseg.serve.listener.connections import entity, limit_connection
@@ -28,13 +28,12 @@ logger = logging.getLogger(__name__)
 MOST_ASSOCIATIONS = 16
 PDU_BYTES = 1 << 17
 COMMENT_LENGTH = 64
-# Of those that a sender offers together the first is taken, so that nothing is compressed with loss for us.
-TRANSFER_SYNTAXES = (
-    *(uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian),
+LOSSLESS_COMPRESSIONS = (
     *(uid.JPEGLosslessSV1, uid.JPEGLossless, uid.JPEGLSLossless, uid.JPEG2000Lossless, uid.RLELossless),
-    *(uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian),
-    *(uid.JPEG2000, uid.HTJ2K, uid.JPEGLSNearLossless, uid.JPEGExtended12Bit, uid.JPEGBaseline8Bit),
+    *(uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL),
 )
+# Of those that a sender offers together the first is taken, so that nothing is compressed with loss for us.
+PREFERRED_SYNTAXES = (uid.ExplicitVRLittleEndian, *uid.UncompressedTransferSyntaxes, *LOSSLESS_COMPRESSIONS)
 
 
 class _Server(ThreadedAssociationServer):
@@ -78,9 +77,9 @@ class Receiver:
         self._ae.maximum_associations = MOST_ASSOCIATIONS
         self._ae.maximum_pdu_size = PDU_BYTES
         self._ae.add_supported_context(Verification)
-        readable = [syntax for syntax in TRANSFER_SYNTAXES if get_decoder(syntax).is_available]
+        readable = [*(syntax for syntax in PREFERRED_SYNTAXES if syntax in READABLE_SYNTAXES), *READABLE_SYNTAXES]
         for film_class in FILM_CLASSES:
-            self._ae.add_supported_context(film_class, readable)
+            self._ae.add_supported_context(film_class, list(dict.fromkeys(readable)))
         handlers: list[Any] = [
             (evt.EVT_CONN_OPEN, limit_connection, [network.max_bytes, network.timeout_seconds]),
             (evt.EVT_REJECTED, _log_rejection),
@@ -108,22 +107,25 @@ class Receiver:
         self._server.server_close()
         self._ae.shutdown()
 
-    def _store(self, event: Event) -> Dataset:
-        answer = Dataset()
+    def _store(self, event: Event) -> Dataset | int:
         try:
             path, is_new = self._inbox.accept(event.encoded_dataset())
+        except RefusedError as refusal:
+            return _refusal(event, refusal.status, str(refusal))
         except Exception as error:
-            is_refusal = isinstance(error, RefusedError)
-            reason = str(error) if is_refusal else safe_message(error)
-            logger.warning("refused an object from %s: %s", event.assoc.requestor.address, reason)
-            answer.Status = int(error.status if isinstance(error, RefusedError) else Status.CANNOT_UNDERSTAND)
-            answer.ErrorComment = reason[:COMMENT_LENGTH]
-            return answer
+            return _refusal(event, Status.CANNOT_UNDERSTAND, safe_message(error))
         logger.info("%s: received%s", path.name, "" if is_new else " again")
         if is_new:
             self._on_film(path)
-        answer.Status = int(Status.SUCCESS)
-        return answer
+        return int(Status.SUCCESS)
+
+
+def _refusal(event: Event, status: Status, reason: str) -> Dataset:
+    logger.warning("refused an object from %s: %s", event.assoc.requestor.address, reason)
+    answer = Dataset()
+    answer.Status = int(status)
+    answer.ErrorComment = reason[:COMMENT_LENGTH]
+    return answer
 
 
 def _log_rejection(event: Event) -> None:
