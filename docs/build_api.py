@@ -11,6 +11,8 @@ ROOT = Path(__file__).parents[1]
 MODULES = (
     "core",
     "core.findings",
+    "core.folder",
+    "core.patients",
     "core.plugins",
     "core.labels",
     "core.metrics",

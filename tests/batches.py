@@ -66,7 +66,7 @@ def analyze(quick, tmp_path, monkeypatch):
         with warnings.catch_warnings():
             warnings.simplefilter("always")
             done = CliRunner().invoke(
-                main, ["analyze", *map(str, arguments), "--stages", "quick"], catch_exceptions=False
+                main, ["analyze", "--stages", "quick", *map(str, arguments)], catch_exceptions=False
             )
         assert done.exit_code == expect, done.output
         return done.output

@@ -1,18 +1,21 @@
 """No run loses an output or what a result knows, and a film is listed once wherever it moves."""
 
+import csv
 import json
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from pydicom import dcmread
 
 from batches import contents, installed_again, results, small_film, ward
 from builders import dicom, install_plugin, records, save
 from tubeseg.core import Corrections, Findings, Point, TubesegError
 from tubeseg.core.batch.ages import parse_age
 from tubeseg.core.folder import OutputFolder
-from tubeseg.core.plugins import installed
+from tubeseg.core.plugins import StageSpec, installed
 from tubeseg.core.review import History, ReviewStore
 
 OUT = Path("out")
@@ -65,6 +68,41 @@ def test_a_rerun_with_fewer_options_keeps_exports_spacings_and_ages(analyze):
     assert any(name.startswith("dicom/") for name in before[1])
     assert "2 done in an earlier run" in analyze(folder, "--out", OUT)
     analyze(folder, "--out", OUT, *table("image,mm\nb,5\n"))
+    assert (results(OUT), contents(OUT)) == before
+
+
+def test_an_option_for_every_film_does_not_replace_what_a_table_gave_one(analyze):
+    folder = ward(Path("ward"), ["a.png", "b.png"])
+    analyze(folder, "--out", OUT, "--spacing", 4, "--age", 50, *table("image,mm,age\na,5,2\n"))
+    analyze(folder, "--out", OUT, "--spacing", 4, "--age", 60)
+    given = {name: (line["spacing"]["row_mm"], line["given_age_years"]) for name, line in records(OUT).items()}
+    assert given == {"a.png": (5, 2), "b.png": (4, 60)}
+
+
+def test_a_table_may_give_ages_alone(analyze):
+    analyze(ward(Path("ward"), ["a.dcm"]), "--out", OUT, *table("image,age_months\na,6\n"))
+    assert results(OUT)[0]["given_age_years"] == 0.5
+
+
+def test_a_stage_that_fails_is_tried_again_and_never_spoils_a_whole_result(analyze, monkeypatch):
+    def run(film, findings):
+        if Path("broken").exists():
+            raise RuntimeError
+        return findings
+
+    shaky = SimpleNamespace(name="shaky", needs=(), gives=(), run=run)
+    spec = StageSpec(name="shaky", load=lambda options: shaky, order=None)
+    monkeypatch.setitem(installed().stages, "shaky", spec)
+    monkeypatch.setitem(installed().owners, ("stages", "shaky"), "quick-stage")
+    command = (ward(Path("ward"), ["a.png"]), "--out", OUT, "--stages", "quick,shaky")
+    Path("broken").touch()
+    analyze(*command, expect=1)
+    Path("broken").unlink()
+    analyze(*command)
+    before = results(OUT), contents(OUT)
+    assert before[0][0]["failed_stages"] == {}
+    Path("broken").touch()
+    assert "earlier result is kept" in analyze(*command, "--age", 3, expect=1)
     assert (results(OUT), contents(OUT)) == before
 
 
@@ -229,6 +267,7 @@ def test_a_deleted_output_is_made_again(analyze, deleted):
 
 FLAKY_WRITER = """
 from pathlib import Path
+from types import SimpleNamespace
 from tubeseg.core import hookimpl
 from tubeseg.core.plugins import Writer
 
@@ -325,8 +364,11 @@ def test_reruns_go_on_showing_a_reviewers_correction_and_keep_the_models_result(
     history = History().after(Corrections(landmarks={"ett_tip": Point(45, 30)}), Findings.from_dict(line))
     ReviewStore(OUT).write(line["id"], history)
     shutil.rmtree(OUT / "overlays")
-    for more in ([], ["--age", 50]):
+    for more in ([], ["--export", "dicom"], ["--age", 50]):
         analyze(folder, "--out", OUT, "--spacing", 5, *more)
         assert (OUT / line["files"]["overlay"]).read_bytes() != uncorrected
         assert results(OUT)[0]["landmarks"] == line["landmarks"]
+        (row,) = csv.DictReader((OUT / "results.csv").read_text("utf-8-sig").splitlines())
+        assert (row["reviewed"], float(row["distance_mm"])) == ("yes", -25)
         assert ReviewStore(OUT).read(line["id"]).corrections == history.corrections
+    assert "reviewed" in dcmread(OUT / results(OUT)[0]["files"]["dicom_sr"]).SeriesDescription

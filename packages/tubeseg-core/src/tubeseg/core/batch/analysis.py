@@ -63,7 +63,7 @@ class Analysis:
         return _with_outputs(record, write_film(job.writers, film, shown, self.out, job.id))
 
     def _about_patient(self, job: Job, film: Radiograph) -> Record:
-        about: Record = {"patient": patient_of(film.header, self.key), "given_age_years": job.given.age_years}
+        about: Record = {"patient": patient_of(film.header, self.key), **job.given.to_keys()}
         if job.identifiers:
             about["identifiers"] = identifiers_of(film.header)
         return about

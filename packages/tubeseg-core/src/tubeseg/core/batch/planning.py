@@ -21,6 +21,7 @@ from tubeseg.core.support.errors import TubesegWarning, UsageError
 
 # What this writer needs is not stored, so only the stages that made a result can give it.
 MAPS_WRITER = "maps"
+NOTHING_GIVEN = Given()
 
 
 @dataclass
@@ -33,9 +34,15 @@ class Agenda:
 
 
 class Planner:
-    """Compares films with a folder's results. With `redo`, results from another release are made again."""
+    """Compares films with a folder's results.
 
-    def __init__(self, store: ResultStore, analysis: Analysis, *, redo: bool = False) -> None:
+    `for_all` is for every film that has no value of its own. With `redo`, another release's results are made again.
+    """
+
+    def __init__(
+        self, store: ResultStore, analysis: Analysis, *, for_all: Given = NOTHING_GIVEN, redo: bool = False
+    ) -> None:
+        self._for_all = for_all
         self._store = store
         self._analysis = analysis
         self._redo = redo
@@ -66,7 +73,7 @@ class Planner:
 
     def new_film(self, path: str, name: str) -> Job:
         """The job for a film that is known to have no result."""
-        job = self._job(path, name, Given())
+        job = self._job(path, name, NOTHING_GIVEN)
         self._store.locations.record({job.id: Path(job.path)})
         return job
 
@@ -78,9 +85,11 @@ class Planner:
         """The film is the one that the result was made from."""
         if name != result["source"]:
             self._store.edit(result["id"], {"source": name})
-        job = self._job(path, name, given.over(Given.of(result)), follows=result, identity=result["id"])
+        remembered = Given.of(result)
+        given = given.over(remembered.films_own()).over(self._for_all).over(remembered)
+        job = self._job(path, name, given, follows=result, identity=result["id"])
         is_current = has_origin(result, self._store.origin)
-        if _has_failed(result) or job.given != Given.of(result) or (self._redo and not is_current):
+        if _has_failed(result) or given != remembered or (self._redo and not is_current):
             agenda.jobs.append(job)
         else:
             writers = [writer for writer in job.writers if not self._has_written(writer, result)]
@@ -94,7 +103,7 @@ class Planner:
 
     def _plan_changed(self, agenda: Agenda, path: str, name: str, given: Given, result: Record) -> None:
         """The file that the result was made from is gone, and another or none is in its place."""
-        lacking = " and ".join(given.lacks(Given.of(result)))
+        lacking = " and ".join(given.over(self._for_all).lacks(Given.of(result)))
         if result.get("error"):
             agenda.jobs.append(self._job(path, name, given, follows=result, identity=result["id"]))
         elif file_state(Path(path)) is None:
@@ -117,7 +126,7 @@ class Planner:
             id=identity or self._unused_id(Path(path)),
             source=name,
             path=str(Path(path).absolute()),
-            given=given,
+            given=given.over(self._for_all),
             writers=tuple(writer for writer in writers if writer in available and available[writer].film),
             origin=self._store.origin,
             identifiers=self._analysis.identifiers or "identifiers" in (follows or {}),

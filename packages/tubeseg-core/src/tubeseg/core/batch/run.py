@@ -10,7 +10,7 @@ from contextlib import closing
 from tubeseg.core.batch.analysis import Analysis
 from tubeseg.core.batch.cluster import on_cluster
 from tubeseg.core.batch.jobs import Job
-from tubeseg.core.batch.planning import Agenda, Planner
+from tubeseg.core.batch.planning import NOTHING_GIVEN, Agenda, Planner
 from tubeseg.core.batch.settings import Settings, has_origin
 from tubeseg.core.batch.store import ResultStore
 from tubeseg.core.batch.workers import Workers, usable_cores
@@ -19,7 +19,6 @@ from tubeseg.core.folder import Given, Record
 from tubeseg.core.support.errors import TubesegWarning
 
 FILMS_WORTH_A_WORKER = 8
-NOTHING_GIVEN = Given()
 
 
 def run_batch(
@@ -41,9 +40,9 @@ def run_batch(
     analysed again. `on_problem` gets each film that fails or is refused, and `on_progress` the number done.
     `owns_process` says that nothing has run in this process yet, which lets a single film start sooner.
     """
-    films = {source: (table or {}).get(source, NOTHING_GIVEN).over(given) for source in sources}
+    films = {source: (table or {}).get(source, NOTHING_GIVEN) for source in sources}
     with ResultStore.open(analysis.out, Settings.of(analysis.plan, given.spacing)) as store:
-        planner = Planner(store, analysis, redo=redo)
+        planner = Planner(store, analysis, for_all=given, redo=redo)
         agenda = planner.plan(films)
         for source, reason in agenda.refusals:
             on_problem(source, reason)

@@ -6,7 +6,7 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,13 +22,14 @@ from tubeseg.core.support.layout import LOCK, RESULTS, RUN_MARKER, SKIPPED, SUMM
 
 FORMAT = 1
 SUMMARY_KEYS = (
-    *("id", "source", "error", "stamp", "spacing", "given_age_years", "unfit", "failed_stages", "warnings"),
-    *("files", "writers", "patient", "identifiers", "version", *ORIGIN_KEYS),
+    *("id", "source", "error", "stamp", "spacing", "given_age_years", "given_age_from", "unfit", "failed_stages"),
+    *("warnings", "files", "writers", "patient", "identifiers", "version", *ORIGIN_KEYS),
 )
 # Rewriting a large file is slow, so changes to lines are gathered: for this long, and this many times its cost.
 LEAST_FLUSH_SECONDS = 2
 FLUSH_PATIENCE = 20
 MOST_FILMS_PLACED_AT_ONCE = 200
+READER_WAITS_SECONDS = (0.1, 0.5, 1, 2, 5, 10)
 
 
 class ResultStore:
@@ -205,16 +206,30 @@ class ResultStore:
                 if patient != self.summaries[film_id]["patient"]:
                     self.edit(film_id, {"patient": patient})
         if self._edits or self._additions or self._superseded_offsets or self._has_waste:
-            self._rewrite()
+            self._keep_superseded()
+            self._rewrite_when_free()
         finished = time.monotonic()
         self._flush_due = finished + max(LEAST_FLUSH_SECONDS, FLUSH_PATIENCE * (finished - started))
+
+    def _keep_superseded(self) -> None:
+        if self._superseded_offsets:
+            with self._path.open("rb") as file:
+                texts = (_line_at(file, offset) for offset in sorted(self._superseded_offsets))
+                json_lines.append(self.out / SUPERSEDED, texts)
+            self._superseded_offsets.clear()
+            self._has_waste = True
+
+    def _rewrite_when_free(self) -> None:
+        """Windows will not replace a file while a reader has it open."""
+        for wait_seconds in READER_WAITS_SECONDS if os.name == "nt" else ():
+            with suppress(PermissionError):
+                return self._rewrite()
+            time.sleep(wait_seconds)
+        return self._rewrite()
 
     def _rewrite(self) -> None:
         offsets = {}
         with replacing(self._path) as scratch, self._path.open("rb") as old, scratch.open("wb") as new:
-            if self._superseded_offsets:
-                texts = (_line_at(old, offset) for offset in sorted(self._superseded_offsets))
-                json_lines.append(self.out / SUPERSEDED, texts)
             for film_id in (*self._offsets, *self._additions):
                 offsets[film_id] = new.tell()
                 if film_id in self._edits or film_id in self._additions:
@@ -225,8 +240,8 @@ class ResultStore:
             os.fsync(new.fileno())
         self._offsets = offsets
         self._has_waste = False
-        for waiting in (self._edits, self._additions, self._superseded_offsets):
-            waiting.clear()
+        self._edits.clear()
+        self._additions.clear()
 
 
 def _shortfall(record: Record) -> tuple[bool, bool]:

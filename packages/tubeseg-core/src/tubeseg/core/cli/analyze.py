@@ -84,4 +84,4 @@ def _read_table(path: Path, films: Sequence[str]) -> "dict[str, Given]":
         ages = read_ages(path, films)
     except ValueError as error:
         raise UsageError(str(error)) from error
-    return {film: Given(spacings.get(film), ages.get(film)) for film in films}
+    return {film: Given(spacings.get(film), ages.get(film), age_is_from_table=film in ages) for film in films}

@@ -37,8 +37,10 @@ class FilmNames:
 
     def __init__(self, paths: Iterable[str], *, on_disk: bool = False) -> None:
         self._on_disk = on_disk
+        self._by_place: dict[str, list[str]] = defaultdict(list)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in paths:
+            self._by_place[os.path.realpath(path)].append(path)
             name = PurePosixPath(*path_parts(path)[-1:])
             for key in {name.name, name.stem}:
                 self._by_name[key].append(path)
@@ -56,7 +58,7 @@ class FilmNames:
             return None
         namesakes = self._by_name.get(parts[-1], [])
         beside = os.path.realpath(folder / name.replace("\\", "/"))
-        fits = [path for path in namesakes if os.path.realpath(path) == beside]
+        fits = self._by_place.get(beside, [])
         fits = fits or [path for path in namesakes if self._fits(parts[:-1], path, Path(beside))]
         if len(fits) > 1:
             fits = [path for path in fits if path_parts(path) == parts] or fits

@@ -39,4 +39,4 @@ class RecordedOutputs:
         film_id = path.name.partition(".")[0]
         if path.match(WORKLIST_SCRIPT.format("*")):
             return True
-        return film_id in self._ids or path.relative_to(self._out).as_posix() in self._files
+        return path.name == LOCK or film_id in self._ids or path.relative_to(self._out).as_posix() in self._files

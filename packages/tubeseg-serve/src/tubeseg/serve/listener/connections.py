@@ -30,7 +30,7 @@ def limit_connection(event: Event, max_bytes: int, timeout_seconds: float) -> No
     assert transport is not None and transport.socket is not None
     transport.socket.settimeout(timeout_seconds)
     transport.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    reader = _LimitedReader(transport.socket, event.address[0], max_bytes, timeout_seconds)
+    reader = _LimitedReader(transport.socket, event.assoc.remote["address"], max_bytes, timeout_seconds)
     transport.recv = reader.recv  # type: ignore[method-assign]
     event.assoc.bind(evt.EVT_DIMSE_SENT, reader.start_again)
 

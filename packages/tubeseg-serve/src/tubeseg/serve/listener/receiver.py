@@ -43,6 +43,7 @@ class _Server(ThreadedAssociationServer):
     request_queue_size = MOST_ASSOCIATIONS
 
     def get_request(self) -> tuple[socket.socket, tuple[str, int]]:
+        assert self.socket is not None
         return self.socket.accept()
 
     def process_request_thread(self, request: Any, client_address: Any) -> None:
