@@ -59,8 +59,8 @@ def test_the_spacing_and_its_source(attributes, expected):
     assert (film.spacing, film.spacing_problem) == (expected, None)
 
 
-@pytest.mark.parametrize("pixel_spacing", [None, [0.352778, 0.352778], [0.264583, 0.264583]])
-def test_a_screens_dpi_is_no_spacing(pixel_spacing):
+@pytest.mark.parametrize("pixel_spacing", [None, [19610423], [0.352778, 0.352778], [0.264583, 0.264583]])
+def test_a_screens_dpi_or_a_stray_number_is_no_spacing(pixel_spacing):
     assert read(ImagerPixelSpacing=None, PixelSpacing=pixel_spacing).spacing is None
 
 

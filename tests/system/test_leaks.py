@@ -58,7 +58,7 @@ OTHERS = {
     "LossyImageCompression": "00",
     "FrameOfReferenceUID": "1.2.7654321987.4",
 }
-WRONG_VALUES = (b"QZMARKH", b"23/04/1961", b"QZMARKI\\QZMARKJ", b"\xff\x1b$QZMARKK" * 12)
+WRONG_VALUES = (b"QZMARKH", b"19610423", b"23/04/1961", b"QZMARKI\\QZMARKJ", b"\xff\x1b$QZMARKK" * 12)
 SYNTAXES = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
 
 

@@ -100,6 +100,7 @@ def _take_header_spacing(film: Radiograph, dataset: Dataset) -> None:
 def _without_pixels(dataset: Dataset) -> Dataset:
     """A copy of the other attributes. They stay unconverted, so that a broken one costs nothing here."""
     attributes = Dataset({tag: element for tag, element in dataset.items() if tag < PIXEL_GROUP})
-    attributes.set_original_encoding(*dataset.original_encoding, dataset.original_character_set)
+    is_implicit, is_little_endian = dataset.original_encoding
+    attributes.set_original_encoding(is_implicit, is_little_endian, dataset.original_character_set)
     attributes.file_meta = getattr(dataset, "file_meta", FileMetaDataset())
     return attributes

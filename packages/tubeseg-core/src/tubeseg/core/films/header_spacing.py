@@ -15,6 +15,7 @@ FUNCTIONAL_GROUPS = ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroups
 GROUP_MACROS = ("PixelMeasuresSequence", "FramePixelDataPropertiesSequence")
 KEYWORDS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
 SCREEN_PIXEL_MM = (25.4 / 72, 25.4 / 96)  # what converters make of a picture's default DPI
+MAX_PIXEL_MM = 100  # a larger number is something else, perhaps an ID, and must not reach the results
 MAX_MAGNIFICATION = 1.3  # of a chest on its detector, and so between two honest spacings
 
 
@@ -52,7 +53,8 @@ def _stated(dataset: "Dataset") -> list[Spacing]:
     for keyword in KEYWORDS:
         for prefix, place in places:
             values = header.numbers(place, keyword)
-            if len(values) in (1, 2) and min(values) > 0 and not (keyword == "PixelSpacing" and _is_dpi(values)):
+            is_size = len(values) in (1, 2) and all(0 < mm <= MAX_PIXEL_MM for mm in values)
+            if is_size and not (keyword == "PixelSpacing" and _is_dpi(values)):
                 spacings.append(Spacing.of(values, prefix + keyword))
     return spacings
 

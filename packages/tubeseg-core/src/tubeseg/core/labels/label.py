@@ -115,9 +115,7 @@ class Label:
     def to_dict(self) -> dict[str, Any]:
         """The line in a labels.jsonl."""
         as_read = self.columns.get("landmarks") or {}
-        landmarks = self.landmarks and {
-            name: _point_record(point, as_read.get(name)) for name, point in self.landmarks.items()
-        }
+        landmarks = {name: _point_record(point, as_read.get(name)) for name, point in (self.landmarks or {}).items()}
         return {
             "format": FORMAT,
             **self.columns,
@@ -131,7 +129,7 @@ class Label:
             "lines_seen": self.columns.get("lines_seen", None if self.devices is None else bool(self.devices)),
             "ett_tip": _point_record(self.ett_tip, self.columns.get("ett_tip")),
             "carina": _point_record(self.carina, self.columns.get("carina")),
-            "landmarks": landmarks,
+            "landmarks": None if self.landmarks is None else landmarks,
             "devices": None if self.devices is None else [device.to_dict() for device in self.devices],
             "mask": self.mask,
         }
