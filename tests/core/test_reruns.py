@@ -346,7 +346,7 @@ def test_what_is_not_an_age_is_refused(analyze, text):
 def test_the_tables_age_comes_before_the_option_and_both_before_the_header(analyze):
     ward(Path("ward"), ["a.png", "b.png"])
     save(dicom(small_film(), PatientAge="060Y"), Path("ward/c.dcm"))
-    analyze("ward", "--out", OUT, "--age", "6m", *table("Image;mm;Age (days)\na;5;0\nb;5;\n"))
+    analyze("ward", "--out", OUT, "--age", "6m", *table("Image;mm;Age (days)\na;5;0\nb;5;n/a\n"))
     folder = OutputFolder(OUT)
     assert {name: folder.read_film(line).age_years for name, line in records(OUT).items()} == {
         "a.png": 0,

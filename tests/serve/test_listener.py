@@ -1,5 +1,6 @@
 """``tubeseg listen`` against real peers on loopback."""
 
+import json
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import socket
 import ssl
 import struct
 import subprocess
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -17,7 +19,7 @@ from pynetdicom import AE
 from pynetdicom.sop_class import Verification
 
 from batches import lines, results, small_film, wait_until
-from builders import dicom, install_plugin, save, tubeseg
+from builders import TUBESEG, dicom, environment, install_plugin, save, tubeseg
 from peers import (
     ANSWER_CLASSES,
     LOOPBACK,
@@ -203,6 +205,19 @@ def test_identifiers_stay_in_the_private_folder_and_a_uid_is_never_a_path(listen
     shared = [file for file in listener.out.parent.rglob("*.*") if file.is_file() and ".private" not in file.parts]
     written = "".join(file.name + file.read_text("latin-1") for file in shared if file.suffix != ".part")
     assert not re.search(r"Doe\^|MRN-|ACC-99|escaped|1\.2\.999|20310317", written)
+
+
+def test_review_shows_films_as_they_arrive(listener, quick):
+    command = [TUBESEG, "review", listener.out, "--no-browser"]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment(quick)) as review:
+        try:
+            page = re.search(r"http://\S+", review.stdout.readline())[0]
+            (line,) = new_results(listener, lambda: store(listener.port, ward_film()), 1)
+            wait_until(lambda: line["id"] in json.load(direct.open(f"{page}order")))
+            assert direct.open(f"{page}films/{line['id']}/pixels").headers["Film-Shape"] == "64,64"
+        finally:
+            review.kill()
 
 
 def test_oversize_objects_and_stalled_senders_are_cut_off_while_others_are_served(listener):

@@ -38,7 +38,7 @@ def read_ages(path: Path, films: Sequence[str]) -> dict[str, float]:
 def _age_cells(row: Row) -> list[tuple[str, str]]:
     """The text and unit of each age in a row."""
     columns = filter(None, map(AGE_COLUMN.fullmatch, row.cells))
-    return [(row.cells[column[0]], column[1] or "years") for column in columns if row.cells[column[0]]]
+    return [(row.cells[column[0]], column[1] or "years") for column in columns if not row.is_blank(column[0])]
 
 
 def _age(row: Row) -> float:
