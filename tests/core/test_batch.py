@@ -48,6 +48,12 @@ def test_bad_files_crashes_and_bugs_cost_one_film_each(tmp_path, quick):
     assert f"Error: {folder / 'empty.dcm'}: the file is empty\n" in done.stderr
 
 
+def test_a_single_film_is_shielded_too(tmp_path, quick):
+    film = ward(tmp_path, ["crash.png"]) / "crash.png"
+    done = tubeseg(*arguments(film, tmp_path / "out"), plugins=quick, expect=1)
+    assert done.stderr == f"Error: {film}: the worker process crashed on this file\n"
+
+
 def test_a_hang_and_the_death_of_an_idle_worker_cost_no_other_film(tmp_path, quick, monkeypatch):
     monkeypatch.syspath_prepend(quick)
     folder = ward(tmp_path, ["hang.png", "a.png", "b.png"])
