@@ -22,12 +22,12 @@ from tubeseg.core.plugins import installed
 from tubeseg.core.reports.masks import device_mask
 from tubeseg.core.support.process import reuse_freed_memory
 from tubeseg.detect import CatheterSegmenter, DetectorConfig, LandmarkDetector, SegmenterConfig
-from tubeseg.detect.linking import devices as linking
+from tubeseg.detect.linking.cutoffs import Cutoffs
 from tubeseg.detect.preprocessing import working_image
 from tubeseg.detect.training.loop import fit
 from tubeseg.detect.training.runs import TASKS
 from tubeseg.detect.training.settings import Settings
-from tubeseg.detect.training.start import load_imagenet, starting_network
+from tubeseg.detect.training.start import load_imagenet, new_network
 from tubeseg.detect.voting import vote
 from tubeseg.detect.weights.storage import read_tensors
 
@@ -36,7 +36,7 @@ LIGHT = SegmenterConfig(types=tuple(installed().device_types))
 RUNS = {
     "recurrent": ("segmenter", LIGHT, BUDGET),
     "no-recurrence": ("segmenter", replace(LIGHT, recurrent=False), BUDGET),
-    "fcn8s": ("segmenter", LIGHT, BUDGET),
+    "fcn8s": ("segmenter", replace(LIGHT, recurrent=False), BUDGET),
     "synthetic-only": ("segmenter", LIGHT, replace(BUDGET, real_devices=False)),
     "real-only": ("segmenter", LIGHT, replace(BUDGET, synthesizer=None)),
     "clahe": ("segmenter", replace(LIGHT, preprocessing="clahe"), BUDGET),
@@ -50,15 +50,8 @@ RUNS = {
 }
 
 
-class AtScale(CatheterSegmenter):
-    """Stops after `scales` passes."""
-
-    def __init__(self, network, scales):
-        super().__init__(network)
-        network.reductions = (4, 2, 1)[:scales]
-
-
 def score_segmenter(segmenter: CatheterSegmenter, labels: list[Label]) -> dict:
+    segmenter.cutoffs = Cutoffs(by_type={}, others=0.7)  # these networks have not yet grown confident
     cases, counts = [], []
     for label in [label for label in labels if label.devices][::3]:
         film = label.read_film()
@@ -85,16 +78,12 @@ def score_tips(detector: LandmarkDetector, labels: list[Label]) -> dict:
 def compare(name: str, labels: list[Label], out: Path) -> dict:
     kind, config, settings = RUNS[name]
     torch.manual_seed(settings.seed)
-    network = (
-        load_imagenet(Fcn8s(config)) if name == "fcn8s" else starting_network(kind, "imagenet", config, settings.seed)
-    )
+    network = load_imagenet(Fcn8s(config)) if name == "fcn8s" else new_network(kind, config, imagenet=True)
     task = TASKS[kind]([label for label in labels if label.split == "train"], settings, config)
     network.load_state_dict(read_tensors(fit(network, task, settings, out / name), kind)[0])
     val = [label for label in labels if label.split == "val" and label.spacing and not label.is_child]
     if kind == "detector":
         return {name: score_tips(LandmarkDetector(network), val)}
-    if name == "recurrent":
-        return {f"recurrent, scale {n}": score_segmenter(AtScale(network, n), val) for n in (1, 2, 3)}
     return {name: score_segmenter(CatheterSegmenter(network), val)}
 
 
@@ -105,10 +94,8 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, required=True)
     arguments = parser.parse_intermixed_args()
     reuse_freed_memory()
-    # The shipped limits suit a network that has grown confident, and would leave these with no device.
-    linking.LEAST_CONFIDENCE, linking.LEAST_FOR_OTHERS = {}, 0.7
     films = [
-        replace(label, age_years=1.0) if label.columns.get("source") == "pediatric" else label
+        replace(label, age_years=1.0) if label.columns.get("group") == "child" else label
         for label in read_labels(arguments.labels)
     ]
     for run in arguments.names or RUNS:

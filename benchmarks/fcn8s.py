@@ -1,5 +1,6 @@
 """FCN-8s (Long et al. 2015), the baseline of Yi et al., on the light segmenter's encoder."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -24,7 +25,10 @@ class Fcn8s(nn.Module):
             nn.init.zeros_(score.bias)
         nn.init.constant_(self.scores[0].bias[:1], 4)  # the same start as the segmenter's: all background
 
-    def forward(self, x: Tensor) -> list[Tensor]:
+    def forward(self, x: Tensor, windows: list[list[int]] | None = None) -> list[Tensor]:
+        if windows:
+            parts = zip(x, windows, strict=True)
+            x = torch.stack([one[:, top : top + side, left : left + side] for one, (top, left, side) in parts])
         features = self.encoder(x[:, :IMAGE_CHANNELS])[1:]
         *finer, total = (score(feature) for score, feature in zip(self.scores, features, strict=True))
         for score in reversed(finer):

@@ -12,6 +12,7 @@ from tubeseg.detect.networks.retinanet import RetinaNet, decode, encode
 from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 from tubeseg.detect.training.start import with_types
 from tubeseg.detect.weights import shipped
+from tubeseg.detect.weights.kinds import KINDS
 
 
 def test_the_paper_preset_has_the_papers_parameters():
@@ -45,7 +46,7 @@ def test_each_scale_keeps_its_own_statistics_and_folding_keeps_the_answer():
     torch.testing.assert_close([layer(x, 0), layer(5 * x + 3, 1)], trained, atol=0.02, rtol=0.02)
 
 
-@pytest.mark.parametrize("backbone", ["light", "resnet50"])
+@pytest.mark.parametrize("backbone", ["light", "resnet18", "resnet50"])
 def test_retinanet(backbone):
     network = RetinaNet(DetectorConfig(backbone)).eval()
     assert [tuple(output.shape) for output in network(torch.zeros(1, 3, 64, 96))] == [
@@ -58,16 +59,25 @@ def test_retinanet(backbone):
 
 
 @pytest.mark.parametrize("body", ["light", "paper"])
-def test_a_new_type_starts_as_catheter_and_changes_nothing_else(body):
+def test_a_new_type_starts_by_claiming_nothing_and_changes_nothing_else(body):
     old = ScaleRecurrentNetwork(SegmenterConfig(body=body, types=("catheter", "ett"))).eval()
     new, x = with_types(old, ("ett", "drain")).eval(), torch.randn(1, 5, 64, 64)
     assert new.config.types == ("catheter", "ett", "drain")
-    torch.testing.assert_close(new(x)[-1], old(x)[-1][:, [0, 1, 2, 3, 4, 3]], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(new(x)[-1][:, :5], old(x)[-1], atol=1e-4, rtol=1e-4)
+    assert new(x)[-1][:, 5].max() <= 0
+
+
+def test_windows_give_the_coarsest_scale_the_whole_film_and_the_others_a_crop():
+    network = ScaleRecurrentNetwork(SegmenterConfig(detailed=True)).eval()
+    x = torch.randn(2, 5, 256, 256)
+    whole, windowed = network(x), network(x, [(0, 0, 128), (64, 128, 128)])
+    assert [output.shape[-1] for output in windowed] == [32, 32, 64, 128]
+    torch.testing.assert_close(windowed[0], whole[0])
+    torch.testing.assert_close(network(x, [(0, 0, 256)] * 2), whole)
 
 
 def test_weights_are_small_and_loaded_strictly(tmp_path):
-    size = {kind: shipped(kind).stat().st_size for kind in ("detector", "view", "segmenter")}
-    assert max(size["detector"] + size["view"], size["segmenter"]) < 10_000_000
+    assert sum(shipped(kind).stat().st_size for kind in KINDS) < 50_000_000
     damaged = bytearray(shipped("segmenter").read_bytes())
     damaged[-5] ^= 1
     (tmp_path / "damaged").write_bytes(damaged)

@@ -9,6 +9,7 @@ from tubeseg.core.films import Radiograph
 from tubeseg.core.geometry import Array, Frame
 
 GRID_PX = 32
+DARKEST, BRIGHTEST = -0.25, 1.25
 _working: WeakKeyDictionary[Radiograph, dict[int, tuple[Array, Frame]]] = WeakKeyDictionary()
 
 
@@ -29,7 +30,7 @@ def working_image(film: Radiograph, side_px: int) -> tuple[Array, Frame]:
 def stretch(pixels: Array) -> Array:
     """Put the 1st and 99th percentiles at 0 and 1, so that a bright marker does not set the range."""
     dark, bright = np.quantile(pixels[::4, ::4], [0.01, 0.99]).tolist()
-    return np.clip((pixels - dark) / max(bright - dark, 1e-3), -0.25, 1.25)
+    return np.clip((pixels - dark) / max(bright - dark, 1e-3), DARKEST, BRIGHTEST)
 
 
 def _wide_blur(pixels: Array, width: int) -> Array:
@@ -48,6 +49,11 @@ def filter_channels(pixels: Array) -> Array:
     return np.clip(cv2.merge(channels), -5, 5)
 
 
+def thumbnail_channels(pixels: Array, side_px: int) -> Array:
+    """What the view network sees of a film: all of it, squeezed into a square."""
+    return filter_channels(stretch(cv2.resize(pixels, (side_px, side_px), interpolation=cv2.INTER_AREA)))
+
+
 def clahe(pixels: Array, clip_limit: float = 2.0) -> Array:
     """Contrast-limited adaptive histogram equalisation, in tiles of about 64 pixels."""
     tiles = (max(1, pixels.shape[1] // 64), max(1, pixels.shape[0] // 64))
@@ -59,23 +65,34 @@ def to_bytes(pixels: Array) -> Array:
     return (np.clip(pixels, 0, 1) * 255 + 0.5).astype(np.uint8)
 
 
+def equalised(pixels: Array, preprocessing: str) -> Array:
+    """Yi et al.'s preprocessing: ``"clahe"``, or ``"clahe-denoise"``."""
+    grey = clahe(pixels)
+    if preprocessing == "clahe-denoise":  # in place of the paper's BM3D, which is not free to use
+        from skimage.restoration import denoise_tv_chambolle
+
+        return denoise_tv_chambolle(grey, weight=0.03, max_num_iter=10).astype(np.float32)
+    return grey
+
+
+def grey_channels(pixels: Array) -> Array:
+    """(rows, cols, 3): grey levels from 0 to 1, centred, as a colour picture."""
+    return cv2.merge([(pixels - 0.5) * 4] * 3)
+
+
+def with_position(image: Array, on_film: Frame) -> Array:
+    """Add each pixel's row and column on the film, from −1 to 1, as two more channels."""
+    rows = np.arange(image.shape[0], dtype=np.float32)[:, None]
+    cols = np.arange(image.shape[1], dtype=np.float32)
+    to_unit = on_film.resize((2, 2)).matrix[:2].tolist()
+    return np.dstack([image, *(down * rows + (across * cols + (shift - 0.5)) for down, across, shift in to_unit)])
+
+
 def segmenter_channels(pixels: Array, preprocessing: str, on_film: Frame) -> Array:
     """(rows, cols, 5): three image channels, then each pixel's position from −1 to 1.
 
     `on_film` is the whole film as a frame over `pixels`, which may be only a part of it.
     """
     if preprocessing == "filters":
-        image = filter_channels(pixels)
-    else:
-        grey = clahe(pixels)
-        if preprocessing == "clahe-denoise":  # in place of the paper's BM3D, which is not free to use
-            from skimage.restoration import denoise_tv_chambolle
-
-            grey = denoise_tv_chambolle(grey, weight=0.03, max_num_iter=10).astype(np.float32)
-        image = cv2.merge([(grey - 0.5) * 4] * 3)
-    rows, cols = (
-        np.arange(pixels.shape[0], dtype=np.float32)[:, None],
-        np.arange(pixels.shape[1], dtype=np.float32),
-    )
-    to_unit = on_film.resize((2, 2)).matrix[:2].tolist()
-    return np.dstack([image, *(down * rows + (across * cols + (shift - 0.5)) for down, across, shift in to_unit)])
+        return with_position(filter_channels(pixels), on_film)
+    return with_position(grey_channels(equalised(pixels, preprocessing)), on_film)

@@ -13,18 +13,22 @@ COURSE_STRIDE = 4
 
 @dataclass(frozen=True)
 class DetectorConfig:
-    """The backbone, ``"light"`` or the paper's ``"resnet50"``, and what follows from it."""
+    """The backbone, ``"light"``, ``"resnet18"`` or the paper's ``"resnet50"``, and what follows from it.
+
+    If it is `followed`, the follower looks closely at each tube that it finds, and has the last word on the tip.
+    """
 
     backbone: str = "light"
+    followed: bool = False
 
     def __post_init__(self) -> None:
-        if self.backbone not in ("light", "resnet50"):
-            raise TubesegError(f"backbone must be light or resnet50, not {self.backbone!r}")
+        if self.backbone not in ("light", "resnet18", "resnet50"):
+            raise TubesegError(f"backbone must be light, resnet18 or resnet50, not {self.backbone!r}")
 
     @property
     def side_px(self) -> int:
         """Films are resized to the area of a square with this side."""
-        return 512 if self.backbone == "light" else 608
+        return 608 if self.backbone == "resnet50" else 512
 
     @property
     def anchor_px(self) -> float:

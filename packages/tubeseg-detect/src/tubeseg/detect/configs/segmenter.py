@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from tubeseg.core.support.errors import TubesegError
 
 CLASSES = ("background", "catheter", "text")
+DETAILS = ("centerline", "body")
+"""The middle of each device's stripe, and the whole of its width."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,8 @@ class SegmenterConfig:
         The device types that it tells apart. With none, every device is a ``catheter``.
     preprocessing
         ``"filters"``, the paper's ``"clahe"``, or ``"clahe-denoise"``.
+    detailed
+        Whether the light body ends with the `DETAILS`, at the input's own resolution.
     """
 
     body: str = "light"
@@ -28,6 +32,7 @@ class SegmenterConfig:
     types: tuple[str, ...] = ()
     preprocessing: str = "filters"
     side_px: int = 512
+    detailed: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "types", tuple(map(str, self.types)))
@@ -35,8 +40,16 @@ class SegmenterConfig:
             raise TubesegError(f"body must be light or paper, not {self.body!r}")
         if self.preprocessing not in ("filters", "clahe", "clahe-denoise"):
             raise TubesegError(f"preprocessing must be filters, clahe or clahe-denoise, not {self.preprocessing!r}")
+        if self.detailed and self.body != "light":
+            raise TubesegError("only the light body can be detailed")
         if not (64 <= self.side_px <= 2048 and len(self.types) <= 100):
             raise TubesegError("side_px must be from 64 to 2048, with at most 100 types")
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of the network's outputs: each scale's logits, coarse first, and then any details."""
+        scales = ("logits_4", "logits_2", "logits_1") if self.recurrent else ("logits_1",)
+        return (*scales, "details") if self.detailed else scales
 
     @classmethod
     def paper(cls) -> "SegmenterConfig":

@@ -62,11 +62,15 @@ class MobileNet(nn.Module):
         self.widths = [STAGES[number][-1][2] for number in TAPPED_STAGES if number < len(self.stages)]
 
     def forward(self, x: Tensor, scale: int = 0) -> list[Tensor]:
+        return self.levels(x, scale)[1:]
+
+    def levels(self, x: Tensor, scale: int) -> list[Tensor]:
+        """The features at stride 2, and then those of `forward`."""
         x, features = self.stem(x, scale), []
         for number, blocks in enumerate(self.stages):
             for block in blocks.children():
                 x = block(x, scale)
-            if number in TAPPED_STAGES:
+            if number in (0, *TAPPED_STAGES):
                 features.append(x)
         return features
 

@@ -1,6 +1,7 @@
 """RetinaNet (Lin et al. 2017, arXiv:1708.02002) for boxes around landmarks, as CarinaNet uses it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,16 +14,15 @@ from tubeseg.detect.networks.layers import ConvNorm, doubled
 PRIOR_LOGIT = -4.6
 
 
-class ResNet50(nn.Module):
-    """torchvision's ResNet-50, returning features at strides 4 to 32."""
+class ResNet(nn.Module):
+    """One of torchvision's ResNets, returning features at strides 4 to 32."""
 
-    widths = (256, 512, 1024, 2048)
-
-    def __init__(self) -> None:
-        from torchvision.models import resnet50
+    def __init__(self, name: str) -> None:
+        from torchvision.models import get_model
 
         super().__init__()
-        self.trunk = resnet50()
+        self.trunk: Any = get_model(name)
+        self.widths = [self.trunk.fc.in_features // narrower for narrower in (8, 4, 2, 1)]
         self.trunk.fc = nn.Identity()
 
     def forward(self, x: Tensor) -> list[Tensor]:
@@ -48,9 +48,9 @@ class RetinaNet(nn.Module):
     def __init__(self, config: DetectorConfig) -> None:
         super().__init__()
         self.config, light = config, config.backbone == "light"
-        self.encoder = mobilenet.MobileNet(deep=True) if light else ResNet50()
-        self.imagenet = mobilenet.IMAGENET if light else "timm/resnet50.a1_in1k"
-        width, dilations = (48, (1, 2, 1)) if light else (256, (1, 1, 1, 1))
+        self.encoder = mobilenet.MobileNet(deep=True) if light else ResNet(config.backbone)
+        self.imagenet = mobilenet.IMAGENET if light else f"timm/{config.backbone}.a1_in1k"
+        width, dilations = (256, (1, 1, 1, 1)) if config.backbone == "resnet50" else (48, (1, 2, 1))
         self.lateral = nn.ModuleList(ConvNorm(inputs, width, activation=None) for inputs in self.encoder.widths[1:])
         self.smooth = ConvNorm(width, width, 3)
         self.tower = nn.ModuleList(ConvNorm(width, width, 3, dilation=dilation) for dilation in dilations)

@@ -2,12 +2,12 @@
 
 from torch import Tensor, nn
 
-from tubeseg.detect.configs.view import VIEWS, ViewConfig
+from tubeseg.detect.configs.view import ViewConfig
 from tubeseg.detect.networks import mobilenet
 
 
 class ViewNetwork(nn.Module):
-    """From (batch, 3, 128, 128) thumbnails to logits: the `VIEWS` (softmax), then "a small child" (sigmoid)."""
+    """From (batch, 3, 128, 128) thumbnails to logits: the views (softmax), then "a small child" (sigmoid)."""
 
     imagenet = mobilenet.IMAGENET
 
@@ -21,7 +21,7 @@ class ViewNetwork(nn.Module):
             nn.Conv2d(width, 32, 1),
             nn.ReLU(),
             nn.Flatten(),
-            nn.Linear(32 * 16, len(VIEWS) + 1),
+            nn.Linear(32 * 16, len(config.views) + 1),
         )
 
     def forward(self, x: Tensor) -> Tensor:

@@ -4,7 +4,10 @@ import cv2
 import numpy as np
 
 from tubeseg.core.geometry import Array, Frame, Shape
-from tubeseg.detect.preprocessing import clahe, to_bytes
+from tubeseg.detect.preprocessing import BRIGHTEST, DARKEST, clahe, to_bytes
+
+OVERSAMPLING = 1.25
+"""Films are held finer than a network sees them, to leave room for zooming in."""
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -26,36 +29,34 @@ def paper_pose(rng: np.random.Generator, shape: Shape, zoom: float) -> Frame:
     return frame.mirror() if rng.random() < 0.5 else frame
 
 
-def with_abdomen(rng: np.random.Generator, pixels: Array) -> Array:
-    """Lengthen a child's chest film downwards, since a newborn's takes in the abdomen too."""
-    belly = pixels[-len(pixels) // 6 :]
-    return np.vstack([pixels, cv2.resize(belly[::-1], None, fx=1, fy=rng.uniform(1.5, 5))])
-
-
 def random_fill(rng: np.random.Generator) -> float:
     """The grey of whatever surrounds a film."""
     return float(rng.choice([0, 0, 0, 1, rng.random()]))
 
 
-def degrade(rng: np.random.Generator, pixels: Array, *, losses: float = 1.0) -> Array:
-    """Change the tone, sharpness, resolution, noise and compression of grey levels from 0 to 1.
+def degrade(rng: np.random.Generator, pixels: Array, *, losses: float = 1.0, noise: float = 0.01) -> Array:
+    """Change the tone, sharpness, resolution, noise and compression of a working image.
 
-    `losses` scales the chance of the changes that destroy detail.
+    `losses` scales the chance of the changes that destroy detail, and `noise` is the most that is added.
     """
-    pixels = np.clip(pixels, 1e-4, 1) ** log_uniform(rng, 0.6, 1.7)
-    if rng.random() < 0.12:
-        pixels = clahe(pixels, rng.uniform(1, 3))
-    if rng.random() < 0.3:  # a vendor's flattening of the shading
+    gamma = log_uniform(rng, 0.5, 2) if rng.random() < 0.7 else 1.0
+    black, white = ((np.array([0, 1]) - DARKEST) / (BRIGHTEST - DARKEST)) ** gamma
+    pixels = np.clip((pixels - DARKEST) / (BRIGHTEST - DARKEST), 1e-4, 1) ** gamma
+    if rng.random() < 0.1:
+        pixels = clahe(pixels, rng.uniform(1, 2.5))
+    if rng.random() < 0.25:  # a vendor's flattening of the shading
         pixels = pixels - rng.uniform(0.2, 0.6) * (cv2.blur(pixels, (45, 45)) - 0.5)
     if rng.random() < 0.25 * losses:
-        shrink = rng.uniform(0.55, 0.95)
+        shrink = rng.uniform(0.5, 0.95)
         small = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        pixels = cv2.resize(small, pixels.shape[::-1], interpolation=cv2.INTER_CUBIC)
+        pixels = cv2.resize(small, pixels.shape[::-1], interpolation=cv2.INTER_LINEAR)
     if rng.random() < 0.3 * losses:
-        pixels = pixels + rng.standard_normal(pixels.shape, np.float32) * log_uniform(rng, 0.002, 0.014)
-    if rng.random() < 0.4:
+        pixels = pixels + rng.standard_normal(pixels.shape, np.float32) * (noise * log_uniform(rng, 0.15, 1))
+    if rng.random() < 0.35:
         pixels = pixels + rng.uniform(0.3, 2) * (pixels - cv2.GaussianBlur(pixels, (0, 0), log_uniform(rng, 0.7, 4)))
-    if rng.random() < 0.25 * losses:
-        _, packed = cv2.imencode(".jpg", to_bytes(pixels), [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 97))])
+    if rng.random() < 0.2 * losses:
+        _, packed = cv2.imencode(".jpg", to_bytes(pixels), [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(84, 98))])
         pixels = cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE) / np.float32(255)
-    return np.clip(pixels, -0.1, 1.1) * np.float32(rng.uniform(0.75, 1.2))
+    # The film's own percentiles would put black and white back where they were.
+    pixels = (pixels - np.float32(black)) * np.float32(rng.uniform(0.85, 1.15) / (white - black))
+    return np.clip(pixels, DARKEST, BRIGHTEST)

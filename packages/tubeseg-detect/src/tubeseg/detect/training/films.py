@@ -1,7 +1,8 @@
-"""The labelled films of a run, held small, with synthetic devices added on demand."""
+"""The labelled films of a run, held as the networks see them, with synthetic devices added on demand."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,76 +11,94 @@ from tubeseg.core.geometry import Array
 from tubeseg.core.labels import Label
 from tubeseg.core.plugins import SynthesizerRole, installed
 from tubeseg.core.support.errors import TubesegError
-from tubeseg.detect.preprocessing import stretch
+from tubeseg.detect.preprocessing import BRIGHTEST, DARKEST, stretch
 from tubeseg.detect.training.settings import Settings
 
-OVERSAMPLING = 1.25  # films are held finer than the network sees them, to leave room for zooming in
 CACHE_BYTES = 4 << 30
-PHANTOM_SHARE = 0.03
-LEVELS = 57_500
+PHANTOM_SHARE = 0.04
+INFANT_PHANTOM_SHARE = 0.2
+GREY_STEP = np.float32((BRIGHTEST - DARKEST) / np.iinfo(np.uint16).max)
 
 
 @dataclass(frozen=True)
 class Scene:
-    """One film, ready to be cropped. `text` marks synthetic letters."""
+    """One film, ready to be cropped, with the grey levels of `preprocessing.working_image`.
+
+    `sample` is what the synthesizer drew on it, if anything. Its devices are the last of the label's.
+    """
 
     pixels: Array
     label: Label
-    text: Array | None = None
+    sample: Any = None
 
 
 class TrainingFilms:
     """Draws films at random, in proportion to `weight`; one of weight 0 is never used.
 
-    Phantoms make up 3% of the films when there is a synthesizer, so that the demo's is no stranger.
+    A few are phantoms when there is a synthesizer, so that the demo's is no stranger.
     """
 
     def __init__(
         self, labels: Sequence[Label], settings: Settings, side_px: int, weight: Callable[[Label], float]
     ) -> None:
-        self.side_px = round(side_px * OVERSAMPLING)
+        self.side_px = side_px
         self.synthesizer: SynthesizerRole | None = None
         if settings.synthesizer:
             self.synthesizer = installed().get("synthesizers", settings.synthesizer).load()
+        self.phantom_share = PHANTOM_SHARE if self.synthesizer and settings.recipe != "paper" else 0.0
         allowed = [label for label in labels if settings.real_devices or label.devices == ()]
         self.labels = [label for label in allowed if weight(label) > 0]
         if not self.labels:
-            raise TubesegError(f"none of the {len(labels)} training films has the labels that this run needs")
+            raise TubesegError(f"none of the {len(labels)} films has the labels that this run needs")
         weights = np.array([weight(label) for label in self.labels], dtype=float)
         self.chances = weights / weights.sum()
         self._cache: dict[int, tuple[Array, Label]] = {}
 
     def pick(self, rng: np.random.Generator) -> Scene:
         """A film as it was labelled."""
-        if self.synthesizer and rng.random() < PHANTOM_SHARE:
-            film, carina = self.synthesizer.phantom(rng)
-            label = Label(image="phantom", spacing=film.spacing, airway_tube="none", carina=carina, devices=())
-            pixels, label = self._shrink(film, label)
+        if rng.random() < self.phantom_share:
+            return self._phantom(rng)
+        index = int(rng.choice(len(self.labels), p=self.chances))
+        if index in self._cache:
+            levels, label = self._cache[index]
         else:
-            pixels, label = self._load(int(rng.choice(len(self.labels), p=self.chances)))
-        return Scene(pixels * np.float32(1 / LEVELS), label)
+            scene = self._scene(self.labels[index].read_film(), self.labels[index])
+            levels, label = np.rint((scene.pixels - DARKEST) / GREY_STEP).astype(np.uint16), scene.label
+            if len(self._cache) * levels.nbytes < CACHE_BYTES:
+                self._cache[index] = levels, label
+        return Scene(levels * GREY_STEP + DARKEST, label)
 
-    def furnish(
-        self, rng: np.random.Generator, scene: Scene, share: float, devices: Sequence[str] | None = None
-    ) -> Scene:
-        """By the chance `share`, add `devices`, or a random choice of them."""
-        if self.synthesizer is None or rng.random() >= share:
+    def with_synthetic(self, rng: np.random.Generator, scene: Scene, devices: Sequence[str] | None = None) -> Scene:
+        """Draw `devices` on `scene`, or a random choice of them. With no synthesizer, nothing is drawn."""
+        if self.synthesizer is None:
             return scene
-        label = scene.label
-        film = Radiograph(scene.pixels, label.spacing, age_years=label.age_years)
-        sample = self.synthesizer(film, rng=rng, carina=label.carina, devices=devices, exclude=label.taken_types)
-        return Scene(sample.image, label.with_devices(sample.devices), sample.text_mask)
+        sample = self.drawn_on(rng, scene, devices=devices)
+        pixels = sample.image * (BRIGHTEST - DARKEST) + DARKEST
+        return Scene(pixels, scene.label.with_devices(sample.devices), sample)
 
-    def _load(self, index: int) -> tuple[Array, Label]:
-        held = self._cache.get(index) or self._shrink(self.labels[index].read_film(), self.labels[index])
-        if len(self._cache) * held[0].nbytes < CACHE_BYTES:
-            self._cache[index] = held
-        return held
+    def drawn_on(
+        self,
+        rng: np.random.Generator,
+        scene: Scene,
+        *,
+        devices: Sequence[str] | None = None,
+        grey_range: tuple[float, float] = (DARKEST, BRIGHTEST),
+    ) -> Any:
+        """The synthesizer's sample, whose image runs from 0 to 1 over `grey_range`."""
+        assert self.synthesizer is not None
+        label, pixels = scene.label, scene.pixels.copy()
+        pixels[0, :2] = grey_range  # a radiograph is stretched to its own range, so give it the whole one
+        film = Radiograph(pixels, label.spacing, age_years=label.age_years)
+        anatomy: dict[str, Any] = {"carina": label.carina, "landmarks": label.landmarks}
+        return self.synthesizer(film, rng=rng, devices=devices, exclude=label.taken_types, **anatomy)
 
-    def _shrink(self, film: Radiograph, label: Label) -> tuple[Array, Label]:
+    def _phantom(self, rng: np.random.Generator) -> Scene:
+        assert self.synthesizer is not None
+        film, carina, landmarks = self.synthesizer.labelled_phantom(rng, infant=rng.random() < INFANT_PHANTOM_SHARE)
+        label = Label(image="phantom", airway_tube="none", carina=carina, landmarks=landmarks, devices=())
+        return self._scene(film, label)
+
+    def _scene(self, film: Radiograph, label: Label) -> Scene:
         frame = film.upright_frame(self.side_px)
-        # Leave headroom above the brightest tissue, for the tubes that are drawn over it.
-        pixels = np.clip(stretch(frame.apply(film.pixels)), 0, 1.15)
-        pixels[0, 0] = 1.15
         label = replace(label, spacing=film.spacing, age_years=film.age_years)
-        return (pixels * (LEVELS / 1.15)).astype(np.uint16), label.moved(frame)
+        return Scene(stretch(frame.apply(film.pixels)), label.moved(frame))

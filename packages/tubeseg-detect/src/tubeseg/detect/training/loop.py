@@ -1,47 +1,32 @@
 """The seeded, resumable training loop."""
 
 import json
+import logging
 import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
+from torch import nn
+from torch.utils.data import DataLoader
 
-from tubeseg.core.geometry import Array
-from tubeseg.core.support.errors import TubesegError, UsageError, errors_from
+from tubeseg.core.support.errors import TubesegError
+from tubeseg.detect.training.checkpoint import CHECKPOINT_NAME, RunState
 from tubeseg.detect.training.settings import Settings
-from tubeseg.detect.weights.storage import place, read_tensors, save_network, write_tensors
+from tubeseg.detect.training.task import Batch, Batches, Task, batch_loss
+from tubeseg.detect.training.validation import Validation
+from tubeseg.detect.weights.storage import place, save_network
 
 CHECKPOINT_SECONDS = 120
+WEIGHT_DECAY = 0.05
+STEEPEST_GRADIENT = 5.0
+LEAST_AVERAGING_SHARE = 0.003
 Progress = Callable[[int, float], None]
 
-
-class Task(Protocol):
-    """What differs between the things that are trained."""
-
-    kind: str
-
-    def example(self, rng: np.random.Generator) -> dict[str, Array]:
-        """One random example: its (rows, cols, channels) ``image`` and its targets."""
-
-    def loss(self, network: Any, image: Tensor, targets: Mapping[str, Tensor]) -> Tensor:
-        """The loss on a batch."""
-
-
-class _Examples(Dataset[dict[str, Array]]):
-    """Example i depends on the seed and i alone, whatever the workers or interruptions."""
-
-    def __init__(self, task: Task, seed: int) -> None:
-        self.task, self.seed = task, seed
-
-    def __getitem__(self, index: int) -> dict[str, Array]:
-        return self.task.example(np.random.default_rng([self.seed, index]))
+logger = logging.getLogger(__name__)
 
 
 def fit(
@@ -50,103 +35,80 @@ def fit(
     settings: Settings,
     out: Path,
     *,
+    validation: Validation | None = None,
     inputs: Mapping[str, Any] | None = None,
+    notes: Mapping[str, Any] | None = None,
     device: str = "cpu",
     workers: int = 0,
     progress: Progress | None = None,
 ) -> Path:
     """Train `network`, and return the path of the moving average of its weights.
 
-    A checkpoint in `out` is resumed if `settings` and `inputs`, which describes the data and the
+    With a `validation`, those are the weights that did best on it; without, the last. `notes` are stored
+    with them. A checkpoint in `out` is resumed if `settings` and `inputs`, which describes the data and the
     starting weights, are those that it was made with.
     """
-    target = place(network.train(), device)
-    decays = 0.0 if settings.recipe == "paper" else 0.05
-    groups = [
-        {
-            "params": [p for p in network.parameters() if (p.ndim > 1) == decayed],
-            "weight_decay": decays * decayed,
-        }
-        for decayed in (True, False)
-    ]
-    optimizer = torch.optim.AdamW(groups, fused=True)
-    live = network.state_dict()
-    average = {name: tensor.clone() for name, tensor in live.items()}
+    target = place(network, device)
+    network.train(not settings.only_types)  # the norms' statistics are part of what is to be left alone
     run = json.loads(json.dumps({**asdict(settings), **(inputs or {})}))
-    checkpoint = _Checkpoint(out / "checkpoint.safetensors", run, network, optimizer, average)
-    weights = out / f"{task.kind}.safetensors"
-    first, saved_at = checkpoint.restore(), time.monotonic()
-    indices = range(first * settings.batch_size, settings.steps * settings.batch_size)
-    batches = DataLoader(_Examples(task, settings.seed), settings.batch_size, sampler=indices, num_workers=workers)
+    average = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    state = RunState(run, network, _optimizer(network, settings), average)
+    checkpoint, weights = out / CHECKPOINT_NAME, out / f"{task.kind}.safetensors"
+    if checkpoint.exists():
+        state.restore(checkpoint)
 
-    for step, batch in enumerate(batches, first):
-        targets = {name: value.to(target) for name, value in batch.items()}
-        loss = task.loss(network, targets.pop("image").permute(0, 3, 1, 2), targets)
-        if not math.isfinite(loss.item()):
-            raise TubesegError(f"training diverged at step {step}: try a lower learning rate")
-        optimizer.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-        for group in optimizer.param_groups:
-            group["lr"] = settings.rate_at(step)
-        optimizer.step()
-        share = 1.0 if settings.recipe == "paper" else max(0.003, 10 / (step + 10))
-        for name, tensor in average.items():
-            tensor.lerp_(live[name], share) if tensor.is_floating_point() else tensor.copy_(live[name])
-        if time.monotonic() - saved_at > CHECKPOINT_SECONDS or step + 1 == settings.steps:
-            save_network(weights, task.kind, network.config, average, training={**run, "steps_done": step + 1})
-            checkpoint.save(step + 1)
+    def save_weights() -> None:
+        training = {**run, "steps_done": state.steps_done, "val_loss": state.best_val_loss}
+        save_network(weights, task.kind, network.config, average, training=training, **(notes or {}))
+
+    steps, saved_at = range(state.steps_done, settings.steps), time.monotonic()
+    for batch in DataLoader(Batches(task, settings), batch_size=None, sampler=steps, num_workers=workers):
+        loss = _step(state, task, batch, settings, target)
+        is_last = state.steps_done == settings.steps
+        if validation and (is_last or state.steps_done % settings.validate_every == 0):
+            val_loss = validation(network, average, target)
+            logger.info("Step %d: val loss %.4f", state.steps_done, val_loss)
+            if state.best_val_loss is None or val_loss < state.best_val_loss:
+                state.best_val_loss = val_loss
+                save_weights()
+        if is_last or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            if state.best_val_loss is None:
+                save_weights()
+            state.save(checkpoint)
             saved_at = time.monotonic()
         if progress:
-            progress(step + 1, loss.item())
+            progress(state.steps_done, loss)
     return weights
 
 
-class _Checkpoint:
-    """The network, its average and the optimiser's moments, in one file."""
+def _optimizer(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
+    """AdamW, with decay on kernels alone. There is none in the paper's recipe, or where weights must stay put."""
+    kernels = [parameter for parameter in network.parameters() if parameter.ndim > 1]
+    others = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
+    decay = 0.0 if settings.recipe == "paper" or settings.only_types else WEIGHT_DECAY
+    groups = [{"params": kernels, "weight_decay": decay}, {"params": others, "weight_decay": 0.0}]
+    return torch.optim.AdamW(groups, fused=True)
 
-    def __init__(
-        self,
-        path: Path,
-        run: dict[str, Any],
-        network: nn.Module,
-        optimizer: torch.optim.Optimizer,
-        average: dict,
-    ) -> None:
-        self.path, self.run, self.network, self.optimizer, self.average = (
-            path,
-            run,
-            network,
-            optimizer,
-            average,
-        )
 
-    def save(self, steps_done: int) -> None:
-        parts = {
-            "network": self.network.state_dict(),
-            "average": self.average,
-            **self.optimizer.state_dict()["state"],
-        }
-        tensors = {f"{part}/{name}": value for part, state in parts.items() for name, value in state.items()}
-        write_tensors(self.path, tensors, {"kind": "checkpoint", "run": self.run, "steps_done": steps_done})
+def _step(state: RunState, task: Task, batch: Batch, settings: Settings, device: torch.device) -> float:
+    """Learn from one batch, move the average towards the result, and return the loss."""
+    step = state.steps_done
+    with torch.autocast(device.type, torch.bfloat16, enabled=settings.precision == "bf16"):
+        loss = batch_loss(task, state.network, batch, device)
+    if not math.isfinite(loss.item()):
+        raise TubesegError(f"training diverged at step {step}: try a lower learning rate")
+    state.optimizer.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(state.network.parameters(), STEEPEST_GRADIENT)
+    for group in state.optimizer.param_groups:
+        group["lr"] = settings.rate_at(step)
+    state.optimizer.step()
 
-    def restore(self) -> int:
-        """Load the checkpoint if there is one, and return the number of steps done."""
-        if not self.path.exists():
-            return 0
-        with errors_from(self.path):
-            tensors, header = read_tensors(self.path, "checkpoint")
-        if changed := [key for key, value in self.run.items() if header["run"].get(key) != value]:
-            raise UsageError(f"{self.path.parent} holds a run with other {', '.join(changed)}: choose another --out")
-        parts: dict[str, dict[str, Tensor]] = {}
-        for key, value in tensors.items():
-            part, name = key.split("/")
-            parts.setdefault(part, {})[name] = value
-        self.network.load_state_dict(parts.pop("network"))
-        for name, value in parts.pop("average").items():
-            self.average[name].copy_(value)
-        moments = {int(index): state for index, state in parts.items()}
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
-        for parameter, state in self.optimizer.state.items():  # the fused step needs matching memory layouts
-            state.update({name: torch.empty_like(parameter).copy_(state[name]) for name in ("exp_avg", "exp_avg_sq")})
-        return int(header["steps_done"])
+    share = 1.0 if settings.recipe == "paper" else max(LEAST_AVERAGING_SHARE, 10 / (step + 10))
+    for name, live in state.network.state_dict().items():
+        if live.is_floating_point():
+            state.average[name].lerp_(live, share)
+        else:
+            state.average[name].copy_(live)
+    state.steps_done += 1
+    return loss.item()

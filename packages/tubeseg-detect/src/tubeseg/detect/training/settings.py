@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from tubeseg.core.support.errors import UsageError
 
+NEW_STARTS = ("imagenet", "random")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -14,10 +16,18 @@ class Settings:
     ----------
     crop_px
         The side of a training crop, a multiple of 32.
+    crops_per_film
+        How many of a batch's crops come from each film that is prepared.
+    validate_every
+        The steps between checks on the `val` split. The weights that do best there are kept.
+    precision
+        ``"float32"``, or ``"bf16"``, which is faster only on hardware made for it.
     synthesizer
         A registered synthesizer's name, or None for real devices only.
     real_devices
         False trains on films without catheters only, so that every device seen is synthetic.
+    only_types
+        Learn to name these device types, and leave all else that the segmenter knows as it is.
     recipe
         ``"default"``, or the ``"paper"``'s augmentations, loss, optimiser and schedule.
     """
@@ -26,16 +36,24 @@ class Settings:
     batch_size: int = 8
     learning_rate: float = 1.5e-3
     crop_px: int = 256
+    crops_per_film: int = 1
+    validate_every: int = 250
+    precision: str = "float32"
     seed: int = 0
     synthesizer: str | None = "default"
     real_devices: bool = True
+    only_types: tuple[str, ...] = ()
     recipe: str = "default"
 
     def __post_init__(self) -> None:
         if self.crop_px % 32 or self.crop_px < 128:
             raise UsageError(f"the crop must be a multiple of 32 from 128, not {self.crop_px}")
-        if min(self.steps, self.batch_size, self.learning_rate) <= 0:
-            raise UsageError("steps, batch size and learning rate must be positive")
+        if min(self.steps, self.batch_size, self.learning_rate, self.crops_per_film, self.validate_every) <= 0:
+            raise UsageError(
+                "steps, batch size, learning rate, crops per film and steps between checks must be positive"
+            )
+        if self.precision not in ("float32", "bf16"):
+            raise UsageError(f"precision must be float32 or bf16, not {self.precision!r}")
         if not (self.real_devices or self.synthesizer):
             raise UsageError("with neither real nor synthetic devices there is nothing to learn")
 

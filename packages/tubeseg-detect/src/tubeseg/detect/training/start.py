@@ -11,22 +11,31 @@ from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect.configs.segmenter import CLASSES
 from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
-from tubeseg.detect.weights import shipped
 from tubeseg.detect.weights.kinds import build_network
 from tubeseg.detect.weights.storage import load_network
 
+NEVER_LOGIT = -4.0
 
-def starting_network(kind: str, init: StrPath, config: Any, seed: int) -> Any:
-    """Return a network from ``"shipped"`` weights or a weights file, or a new one of `config`.
 
-    A new one is ``"random"``, or has an ``"imagenet"`` encoder, which is downloaded.
-    """
-    torch.manual_seed(seed)
-    if init not in ("imagenet", "random"):
-        network = load_network(shipped(kind) if init == "shipped" else init, kind)[0]
-        return with_types(network, config.types) if kind == "segmenter" else network
+def new_network(kind: str, config: Any, *, imagenet: bool) -> Any:
+    """A network with random weights, or with an ImageNet encoder if it has one, which is downloaded."""
     network = build_network(kind, config)
-    return load_imagenet(network) if init == "imagenet" and network.imagenet else network
+    return load_imagenet(network) if imagenet and network.imagenet else network
+
+
+def grown_network(kind: str, weights: StrPath, config: Any) -> Any:
+    """The network in `weights`, with the outputs of `config` that it lacks."""
+    network = load_network(weights, kind)[0]
+    if kind == "segmenter":
+        network = with_types(network, config.types)
+        return _with_detail(network) if config.detailed else network
+    if kind == "view" and network.config != config:
+        grown = build_network(kind, config)
+        grown.encoder.load_state_dict(network.encoder.state_dict(), strict=False)
+        return grown
+    if kind == "detector":
+        network.config = replace(network.config, followed=config.followed)
+    return network
 
 
 def load_imagenet(network: Any) -> Any:
@@ -42,20 +51,24 @@ def load_imagenet(network: Any) -> Any:
 
 
 def with_types(network: ScaleRecurrentNetwork, types: tuple[str, ...]) -> ScaleRecurrentNetwork:
-    """Give `network` an output for each of `types` that it lacks.
-
-    A new type starts as a copy of ``catheter``, which is what such devices were called until now.
-    """
+    """Give `network` an output for each of `types` that it lacks. A new type starts by claiming nothing."""
     known = network.config.types
     added = tuple(name for name in types if name not in known)
     if not added:
         return network
     grown, state = ScaleRecurrentNetwork(replace(network.config, types=known + added)), network.state_dict()
-    source = len(CLASSES) + known.index("catheter") if "catheter" in known else CLASSES.index("catheter")
-    order = [*range(len(CLASSES) + len(known)), *[source] * len(added)]
     axis = 1 if network.is_paper else 0  # a transposed convolution keeps its outputs second
     for name in [name for name in state if name.startswith("body.head.")]:
         by_output = state[name].movedim(axis, 0).unflatten(0, (len(CLASSES) + len(known), -1))
-        state[name] = by_output[order].flatten(0, 1).movedim(0, axis)
+        new = by_output.new_full((len(added), *by_output.shape[1:]), NEVER_LOGIT if name.endswith("bias") else 0.0)
+        state[name] = torch.cat([by_output, new]).flatten(0, 1).movedim(0, axis)
     grown.load_state_dict(state)
+    return grown
+
+
+def _with_detail(network: ScaleRecurrentNetwork) -> ScaleRecurrentNetwork:
+    if network.is_paper or network.config.detailed:
+        return network
+    grown = ScaleRecurrentNetwork(replace(network.config, detailed=True))
+    grown.load_state_dict(network.state_dict(), strict=False)
     return grown

@@ -4,5 +4,5 @@ from pathlib import Path
 
 
 def shipped(kind: str) -> Path:
-    """The path of the packaged ``"detector"``, ``"segmenter"`` or ``"view"`` weights."""
+    """The path of the packaged ``"detector"``, ``"follower"``, ``"segmenter"`` or ``"view"`` weights."""
     return Path(__file__).with_name(f"{kind}.safetensors")

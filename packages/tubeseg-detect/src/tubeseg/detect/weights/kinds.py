@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tubeseg.detect.configs.detector import DetectorConfig
+from tubeseg.detect.configs.follower import CUE_CHANNELS, IMAGE_CHANNELS, FollowerConfig
 from tubeseg.detect.configs.segmenter import SegmenterConfig
-from tubeseg.detect.configs.view import THUMBNAIL_PX, ViewConfig
+from tubeseg.detect.configs.view import ViewConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,7 @@ class Kind:
     """
 
     config: type
-    network: str
+    network: Callable[[Any], str]
     channels: Callable[[Any], int]
     outputs: Callable[[Any], Sequence[str]]
     side_px: Callable[[Any], int | None] = lambda config: None
@@ -34,22 +35,28 @@ class Kind:
 KINDS = {
     "detector": Kind(
         config=DetectorConfig,
-        network="retinanet:RetinaNet",
+        network=lambda config: "retinanet:RetinaNet",
         channels=lambda config: 3,
         outputs=lambda config: ("classes", "boxes", "courses"),
     ),
     "segmenter": Kind(
         config=SegmenterConfig,
-        network="scale_recurrent:ScaleRecurrentNetwork",
+        network=lambda config: "scale_recurrent:ScaleRecurrentNetwork",
         channels=lambda config: 5,
-        outputs=lambda config: ("logits_4", "logits_2", "logits_1") if config.recurrent else ("logits_1",),
+        outputs=lambda config: config.outputs,
+    ),
+    "follower": Kind(
+        config=FollowerConfig,
+        network=lambda config: "follower:Follower",
+        channels=lambda config: IMAGE_CHANNELS + CUE_CHANNELS,
+        outputs=lambda config: ("course", "tip", "no_tip"),
     ),
     "view": Kind(
         config=ViewConfig,
-        network="view:ViewNetwork",
+        network=lambda config: "anatomy:AnatomyNetwork" if config.anatomy else "view:ViewNetwork",
         channels=lambda config: 3,
-        outputs=lambda config: ("views",),
-        side_px=lambda config: THUMBNAIL_PX,
+        outputs=lambda config: ("views", "traits", "on_film", "places") if config.anatomy else ("views",),
+        side_px=lambda config: config.side_px,
     ),
 }
 
@@ -64,4 +71,4 @@ def kind_of(config: object) -> str:
 
 def build_network(kind: str, config: Any) -> Any:
     """A new torch network with random weights."""
-    return pkgutil.resolve_name(f"tubeseg.detect.networks.{KINDS[kind].network}")(config)
+    return pkgutil.resolve_name(f"tubeseg.detect.networks.{KINDS[kind].network(config)}")(config)
