@@ -1,63 +1,45 @@
 """Every accuracy figure in the docs, through the installed command.
 
-python benchmarks/accuracy.py LABELS --out DIR [--sets val degraded depths test] [ANALYZE OPTIONS]
+python benchmarks/accuracy.py LABELS --out DIR [--sets val test ...] [ANALYZE OPTIONS]
+
+Each set's scores are printed, and kept in DIR/SET/evaluation.json. views.jsonl must lie beside LABELS.
 """
 
 import argparse
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from hard_sets import degraded_set, depth_set, write_set
-from tubeseg.core import read_results
-from tubeseg.core.findings import Calibration
+import hard_sets
 from tubeseg.core.labels import Label, read_labels
-from tubeseg.core.metrics.cases import Case, pair
 from tubeseg.core.metrics.centerlines import overlap
 from tubeseg.core.metrics.statistics import retrieval
 from tubeseg.ridge import trace_tube
 
 TUBESEG = Path(sys.executable).with_name("tubeseg")
+INFANT_SOURCES = ("medpix", "neonatal")
+MADE_FROM_ADULTS = {
+    "degraded": hard_sets.degraded_set,
+    "depths": hard_sets.depth_set,
+    "airway": hard_sets.airway_set,
+    "masks": hard_sets.mask_set,
+}
+SETS = ("val", "test", "views", "infants", *MADE_FROM_ADULTS, "umbilical", "ridge")
 
 
-def analyse(name: str, path: Path, labels: list[Label], out: Path, options: list[str]) -> list[Case]:
-    print(f"\n===== {name} =====", flush=True)
-    table = out / f"{name}-spacing.csv"
-    table.write_text("".join(f"{x.image},{x.spacing.row_mm},{x.spacing.col_mm}\n" for x in labels if x.spacing))
-    films = [label.folder / label.image for label in labels]
-    command = [TUBESEG, "analyze", *films, "--out", out / name, "--spacing-table", table, *options]
-    command += ["--save-maps"] * (name in ("val", "test"))
+def analyse(labels: list[Label], path: Path, out: Path, analyze_options: list[str], scoring: list[str]) -> None:
+    """Run `analyze` on the films of `labels`, which come from the file `path`, and then `evaluate`."""
+    spacings = [f"{x.image},{x.spacing.row_mm},{x.spacing.col_mm}\n" for x in labels if x.spacing]
+    command = [TUBESEG, "analyze", *(label.folder / label.image for label in labels), "--out", out, *analyze_options]
+    if spacings:
+        table = out.with_name(f"{out.name}-spacing.csv")
+        table.write_text("".join(spacings))
+        command += ["--spacing-table", table]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    choice = ["--split", name] if name in ("val", "test") else ["--group-by", "depth"] * (name == "depths")
-    subprocess.run([TUBESEG, "evaluate", out / name, path, "--out", out / name, *choice], check=True)
-    cases = pair(read_results(out / name), labels)
-    for kind, some in (
-        ("adults", [c for c in cases if c.is_measurable_adult]),
-        ("no spacing", [c for c in cases if not c.spacing]),
-    ):
-        unfit = sum(bool(case.findings.unfit) for case in some)
-        small = sum(case.findings.evidence.get("child.view", 0) >= 0.5 for case in some)
-        print(f"View check, {kind}: of {len(some)}, {unfit} called unfit and {small} a small child")
-    return cases
-
-
-def cross_coverage(cases: list[Case]) -> None:
-    """Calibrate on half of the patients and count how often the interval covers the others, over 20 halvings."""
-    measured = [c for c in cases if c.is_measurable_adult and None not in (c.labelled.distance, c.found.distance)]
-    confidence = np.array([min(mark.confidence for mark in case.findings.landmarks.values()) for case in measured])
-    error = np.array([abs(case.found.distance - case.labelled.distance) for case in measured])
-    patients, rng, covered = (
-        np.unique([case.patient for case in measured], return_inverse=True)[1],
-        np.random.default_rng(0),
-        [],
-    )
-    for _ in range(20):
-        fitting = (rng.permutation(patients.max() + 1) % 2 == 0)[patients]
-        fit = Calibration.fit(confidence[fitting], error[fitting])
-        covered.extend((error <= fit.interval_factor * fit.uncertainty_mm(confidence))[~fitting])
-    print(f"\nCoverage on other patients, val and degraded val: {np.mean(covered):.1%} of {len(error)} films")
+    subprocess.run([TUBESEG, "evaluate", out, path, "--out", out, "--children", "group=child", *scoring], check=True)
 
 
 def ridge_traces(name: str, labels: list[Label]) -> None:
@@ -77,27 +59,39 @@ def ridge_traces(name: str, labels: list[Label]) -> None:
         print(f"  a trace on {false} of {len(empty)} empty films")
 
 
+def run_set(name: str, path: Path, out: Path, options: list[str]) -> None:
+    labels = [replace(x, age_years=0.0) if x.columns.get("group") == "child" else x for x in read_labels(path)]
+    held_out = [label for label in labels if label.split in ("val", "test")]
+    adults = [label for label in held_out if label.spacing and not label.is_child]
+    infants = [label for label in held_out if label.is_child and label.columns["source"] in INFANT_SOURCES]
+    if name in ("val", "test"):
+        analyse([label for label in labels if label.split == name], path, out / name, options, ["--split", name])
+    elif name == "views":
+        views = path.with_name("views.jsonl")
+        analyse([x for x in read_labels(views) if x.split == "val"], views, out / name, options, ["--split", "val"])
+    elif name == "infants":
+        analyse([label for label in infants if label.devices], path, out / name, options, [])
+    elif name == "ridge":
+        for split in ("val", "test"):
+            ridge_traces(split, [label for label in adults if label.split == split])
+    else:
+        if name == "umbilical":
+            pictures = hard_sets.umbilical_set(infants)
+        else:
+            pictures = MADE_FROM_ADULTS[name]([label for label in adults if label.split == "val"])
+        made = hard_sets.write_set(pictures, out / f"{name}-films")
+        exports = ["--export", "masks"] if name == "masks" else []
+        scoring = ["--group-by", "gap"] if name == "depths" else []
+        analyse(read_labels(made), made, out / name, [*options, *exports], scoring)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("labels", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--sets", nargs="+", default=["val", "degraded", "depths", "test", "ridge"])
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     arguments, passed_on = parser.parse_known_args()
-    out, everything, done = arguments.out, read_labels(arguments.labels), {}
-    out.mkdir(parents=True, exist_ok=True)
-    adults = {
-        split: [x for x in everything if x.split == split and x.spacing and not x.is_child] for split in ("val", "test")
-    }
-    for name in arguments.sets:
-        if name == "ridge":
-            for split, labels in adults.items():
-                ridge_traces(split, labels)
-        elif name in adults:
-            done[name] = analyse(name, arguments.labels, [x for x in everything if x.split == name], out, passed_on)
-        else:
-            path = write_set(
-                {"degraded": degraded_set, "depths": depth_set}[name](adults["val"]), out / f"{name}-films"
-            )
-            done[name] = analyse(name, path, read_labels(path), out, passed_on)
-    if {"val", "degraded"} <= set(done):
-        cross_coverage(done["val"] + done["degraded"])
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for chosen in arguments.sets:
+        print(f"\n===== {chosen} =====", flush=True)
+        run_set(chosen, arguments.labels, arguments.out, passed_on)

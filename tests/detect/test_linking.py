@@ -1,20 +1,26 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from tubeseg.core.geometry import distances_to, draw_centerline, resample
-from tubeseg.detect.linking import devices_from_maps
+from tubeseg.core.geometry import Frame, distances_to, draw_centerline, resample
+from tubeseg.core.plugins import installed
+from tubeseg.detect.linking.cutoffs import Cutoffs
+from tubeseg.detect.linking.devices import Linker
+from tubeseg.detect.linking.maps import Maps
 from tubeseg.synth.spline import bspline
 
 TYPES = ("ett", "gastric", "venous", "uvc")
 
 
-def link(*lines, erase=np.s_[:0]):
+def link(*lines, erase=np.s_[:0], complete=lambda device: device):
     types = np.zeros((len(TYPES), 512, 512), np.uint8)
     for kind, line in lines:
         draw_centerline(types[TYPES.index(kind)], np.array(line, float), width_px=4)
     likelihood = types.max(axis=0) * np.float32(0.999)
     likelihood[erase] *= 0.2
-    return devices_from_maps(likelihood, types.astype(np.float32), TYPES)
+    maps = Maps(likelihood, types.astype(np.float32), TYPES, Frame.of(likelihood.shape))
+    return Linker(maps, installed().device_types, Cutoffs(), complete).devices()
 
 
 def assert_found(lines, **options):
@@ -56,3 +62,14 @@ def test_a_faint_gap_is_bridged():
 
 def test_specks_and_empty_maps_give_nothing():
     assert link() == link(("venous", [(100, 100), (115, 110)])) == []
+
+
+def test_the_top_of_an_ett_is_not_listed_as_a_gastric_tube():
+    tube = np.array([(5.0, 250), (200, 250)])
+    pieces = ("gastric", [(5, 250), (60, 250)]), ("ett", [(110, 250), (200, 250)])
+    found = link(*pieces, complete=lambda device: replace(device, centerline=tube, end="tip"))
+    assert [(device.type, device.end) for device in found] == [("ett", "tip")]
+
+
+def test_a_film_has_one_airway_tube():
+    assert len(link(("ett", [(5, 250), (150, 250)]), ("ett", [(5, 300), (100, 300)]))) == 1

@@ -25,13 +25,19 @@ def test_depths_on_a_phantom(pipeline, distance_mm, verdict):
     assert found.interval_mm[0] < distance_mm < found.interval_mm[1]
 
 
-@pytest.mark.parametrize("devices", [(), ("gastric",), ("tracheostomy",)])
-def test_other_tubes_are_not_an_ett(pipeline, devices):
-    results = [pipeline(intubated(devices=devices, seed=seed)[0]) for seed in range(5)]
+@pytest.mark.parametrize("seed", range(8))
+def test_an_empty_phantom_has_no_tube_and_no_device(pipeline, seed):
+    found = pipeline(intubated(devices=(), seed=seed)[0])
+    assert (found.assessment().verdict, found.devices) == ("no_tube", ())
+
+
+@pytest.mark.parametrize("device", ["gastric", "tracheostomy"])
+def test_other_tubes_are_not_an_ett(pipeline, device):
+    results = [pipeline(intubated(devices=(device,), seed=seed)[0]) for seed in range(5)]
     verdicts = [found.assessment().verdict for found in results]
     assert set(verdicts) <= {"no_tube", "indeterminate"}
-    assert devices == ("gastric",) or verdicts.count("no_tube") >= 2  # a gastric tube alone usually leaves doubt
-    assert sum(set(devices) <= {device.type for device in found.devices} for found in results) >= 3
+    assert verdicts.count("no_tube") >= 3
+    assert sum([line.type for line in found.devices] == [device] for found in results) >= 3
 
 
 def test_each_device_is_listed_once_and_traced(pipeline):
@@ -149,3 +155,39 @@ def test_real_tubes_are_measured(pipeline, shared):
         for x in labels
     ]
     assert np.median(np.abs(errors)) < 7
+
+
+def real_backgrounds(shared):
+    """Val's adults with no device."""
+    labels = read_labels(shared / "labels.jsonl")
+    return [x for x in labels if x.split == "val" and x.devices == () and x.spacing and x.carina and not x.is_child]
+
+
+def drawn_on(label, rng, device, **options):
+    anatomy = {"carina": label.carina, "landmarks": label.landmarks}
+    return Synthesizer()(label.read_film(), rng=rng, devices=[device], options={device: options}, **anatomy).film
+
+
+@pytest.mark.parametrize("stub", [False, True])
+def test_no_low_synthetic_tube_on_a_real_film_is_good(pipeline, shared, stub):
+    rng = np.random.default_rng(0)
+    depths = zip(real_backgrounds(shared)[stub::6], np.linspace(-20, 19, 12), strict=False)
+    verdicts = [pipeline(drawn_on(x, rng, "ett", distance_mm=mm, stub=stub)).assessment().verdict for x, mm in depths]
+    assert len(verdicts) == 12
+    assert "good" not in verdicts
+    assert sum(verdict in ("too_low", "bronchial") for verdict in verdicts) >= 8
+
+
+def test_no_synthetic_gastric_tube_in_a_real_lung_passes(pipeline, shared):
+    rng = np.random.default_rng(0)
+    results = [pipeline(drawn_on(x, rng, "gastric", position="airway")) for x in real_backgrounds(shared)[2::7][:10]]
+    verdicts = [each.verdict for found in results for each in found.assessments if each.device == "gastric"]
+    assert not {"good", "tip_not_seen"} & set(verdicts)
+    assert verdicts.count("airway") >= 5
+
+
+def test_real_laterals_are_refused_and_get_no_device(pipeline, shared):
+    laterals = [x for x in read_labels(shared / "views.jsonl") if x.split == "val" and x.columns["view"] == "lateral"]
+    results = [pipeline(label.read_film()) for label in laterals]
+    assert len(results) == 6
+    assert all(found.unfit and not found.devices for found in results)

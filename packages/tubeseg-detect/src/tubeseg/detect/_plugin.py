@@ -22,7 +22,11 @@ def _landmarks(options: StageOptions) -> Stage:
     from tubeseg.detect.detector import LandmarkDetector
 
     return LandmarkDetector.pretrained(
-        options.weights, device=options.device, calibration=options.calibration, threads=options.threads
+        options.weights,
+        device=options.device,
+        calibration=options.calibration,
+        follower_weights=options.shared_weights.get("follower"),
+        threads=options.threads,
     )
 
 
@@ -30,7 +34,11 @@ def _catheters(options: StageOptions) -> Stage:
     from tubeseg.detect.segmenter import CatheterSegmenter
 
     return CatheterSegmenter.pretrained(
-        options.weights, device=options.device, threads=options.threads, type_weights=options.type_weights
+        options.weights,
+        device=options.device,
+        follower_weights=options.shared_weights.get("follower"),
+        threads=options.threads,
+        type_weights=options.type_weights,
     )
 
 
@@ -46,14 +54,23 @@ def _catheter_types(options: StageOptions) -> list[str]:
 
 @hookimpl
 def tubeseg_stages() -> list[StageSpec]:
+    follower = {"follower": shipped("follower")}
     return [
         StageSpec(**VIEW._asdict(), load=_view, order=0, weights=shipped("view")),
-        StageSpec(**LANDMARKS._asdict(), load=_landmarks, order=10, weights=shipped("detector"), includes=(VIEW.name,)),
+        StageSpec(
+            **LANDMARKS._asdict(),
+            load=_landmarks,
+            order=10,
+            weights=shipped("detector"),
+            shared_weights=follower,
+            includes=(VIEW.name,),
+        ),
         StageSpec(
             **CATHETERS._asdict(),
             load=_catheters,
             order=30,
             weights=shipped("segmenter"),
+            shared_weights=follower,
             includes=(VIEW.name,),
             types=_catheter_types,
             runs_type_weights=True,

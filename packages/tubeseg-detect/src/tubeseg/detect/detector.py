@@ -12,9 +12,11 @@ from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect.configs.detector import DetectorConfig
+from tubeseg.detect.following import LineFollower
 from tubeseg.detect.preprocessing import GRID_PX, filter_channels, working_image
 from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
 from tubeseg.detect.stages import LANDMARKS
+from tubeseg.detect.tube_end import tube_end
 from tubeseg.detect.view import ViewCheck
 from tubeseg.detect.voting import Look, Vote, vote
 
@@ -26,7 +28,8 @@ CLOSE_LOOK_PX = (288, 224)
 # Each close look is a zoom, how far down its frame the carina lies, and whether it is mirrored.
 CLOSE_LOOKS = ((1.0, 0.7, True), (1.18, 0.66, False), (1.08, 0.56, True))
 OVERVIEW_SHARE = (0.75, 0.7)  # of the film's height, from the top, and of its width, about the middle
-FOUND_FROM = {"ett_tip": 0.3, "carina": 0.15}
+TUBE_FROM = 0.3
+CARINA_FROM = 0.15
 SCATTER_PX = 20.0
 
 
@@ -40,9 +43,8 @@ class LandmarkDetector:
     """CarinaNet's RetinaNet, with a check that the film is an upright frontal chest.
 
     It finds the carina on an overview, looks closely at the airway three times, and lets those looks vote.
-    It needs no
-    spacing. The shipped weights were trained on model-labelled films from ChestX-ray14 (NIH
-    Clinical Center) and Kermany et al.'s pediatric set, with synthetic tubes at every depth.
+    It then follows the tube to its end at the film's own detail. It needs no spacing. The shipped weights
+    were trained on model-labelled films, with synthetic tubes at every depth.
 
     Parameters
     ----------
@@ -65,11 +67,13 @@ class LandmarkDetector:
         *,
         device: str = "cpu",
         view_weights: StrPath | None = None,
+        follower_weights: StrPath | None = None,
         threads: int | None = None,
     ) -> None:
         self.runner = as_runner(network, device=device)
         self.config: DetectorConfig = self.runner.config
         self.view_check = ViewCheck(view_weights, device=device, threads=threads)
+        self.follower = LineFollower(follower_weights, device=device, threads=threads) if self.config.followed else None
         self.includes = (self.view_check,)
         self.calibration: Calibration | None = None
         self.identity = self.runner.identity
@@ -82,14 +86,18 @@ class LandmarkDetector:
         device: str = "cpu",
         calibration: StrPath | None = None,
         view_weights: StrPath | None = None,
+        follower_weights: StrPath | None = None,
         threads: int | None = None,
     ) -> "LandmarkDetector":
         """Load the shipped weights, or a file from ``tubeseg train detector``. Nothing is downloaded.
 
-        `calibration` is a file from ``tubeseg calibrate``, and `view_weights` one from ``tubeseg train view``.
+        `calibration` is a file from ``tubeseg calibrate``, and `view_weights` and `follower_weights` are
+        from ``tubeseg train view`` and ``tubeseg train follower``.
         """
         runner = load_runner(weights, "detector", device=device, threads=threads)
-        detector = cls(runner, device=device, view_weights=view_weights, threads=threads)
+        detector = cls(
+            runner, device=device, view_weights=view_weights, follower_weights=follower_weights, threads=threads
+        )
         if calibration:
             detector.calibration = Calibration.load(calibration)
             if detector.calibration.detector != detector.identity:
@@ -137,11 +145,12 @@ class LandmarkDetector:
         return [[next(close) for _ in CLOSE_LOOKS] for _ in images]
 
     def _examine(self, films: Sequence[Radiograph], before: Findings) -> list[Findings]:
-        working, results = [working_image(film, self.config.side_px) for film in films], []
+        results = [self.view_check.ensure(film, before) for film in films]
+        fit = [index for index, findings in enumerate(results) if not findings.unfit]
+        working = [working_image(films[index], self.config.side_px) for index in fit]
         all_looks = self.looks([pixels for pixels, _ in working])
-        for film, (_, frame), looks in zip(films, working, all_looks, strict=True):
-            findings = self.view_check.ensure(film, before)
-            results.append(findings if findings.unfit else self._conclude(looks, frame, film, findings))
+        for index, (_, frame), looks in zip(fit, working, all_looks, strict=True):
+            results[index] = self._conclude(looks, frame, films[index], results[index])
         return results
 
     def _look(self, views: Sequence[tuple[Array, Frame]]) -> list[Look]:
@@ -149,15 +158,23 @@ class LandmarkDetector:
         return [Look.of(self.config, frame, output) for (_, frame), output in zip(views, outputs, strict=True)]
 
     def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph, findings: Findings) -> Findings:
-        votes = {name: vote(looks, name) for name in FOUND_FROM}
-        tip = votes["ett_tip"]
+        carina, tip, stoma_tip = (vote(looks, name) for name in ("carina", "ett_tip", "tracheostomy_tip"))
         course = float(np.mean([look.course_above(tip.centre, "ett") for look in looks]))
         presence = (tip.score + course) / 2
-        scores = {"ett_tip": presence, "carina": votes["carina"].score}
-        found = {name: _landmark(votes[name], frame, film) for name in votes if scores[name] >= FOUND_FROM[name]}
-        claims = {"ett": presence, "ett_course": course, "tracheostomy": vote(looks, "tracheostomy_tip").score}
+        found = {}
+        if presence >= TUBE_FROM:
+            found["ett_tip"] = self._tip(tip, looks, frame, film)
+        if carina.score >= CARINA_FROM:
+            found["carina"] = _landmark(carina, _sureness(carina), frame, film)
+        claims = {"ett": presence, "ett_course": course, "tracheostomy": stoma_tip.score}
         findings = findings.with_evidence({f"{claim}.{self.name}": score for claim, score in claims.items()})
         return replace(findings, landmarks={**findings.landmarks, **found}, calibration=self.calibration)
+
+    def _tip(self, rough: Vote, looks: Sequence[Look], frame: Frame, film: Radiograph) -> Landmark:
+        if self.follower is None:
+            return _landmark(rough, _sureness(rough), frame, film)
+        end = tube_end(self.follower, film, frame, looks, rough.centre, "ett")
+        return _landmark(rough._replace(centre=end.point), end.chance, frame, film)
 
 
 def _with_reasons(findings: Findings) -> Landmarks:
@@ -182,7 +199,12 @@ def _close_frames(pixels: Array, overview: Look) -> Iterator[Frame]:
         yield frame.mirror() if mirrored else frame
 
 
-def _landmark(found: Vote, frame: Frame, film: Radiograph) -> Landmark:
+def _sureness(found: Vote) -> float:
+    """Its score, less for votes that scatter."""
+    return found.score * float(np.exp(-found.scatter_px / SCATTER_PX))
+
+
+def _landmark(found: Vote, confidence: float, frame: Frame, film: Radiograph) -> Landmark:
     row, col = np.clip(frame.to_source(found.centre), 0, np.array(film.shape) - 1).tolist()
     box = frame.to_source([found.centre - found.size / 2, found.centre + found.size / 2])
-    return Landmark(row, col, found.score * float(np.exp(-found.scatter_px / SCATTER_PX)), tuple(box.ravel().tolist()))
+    return Landmark(row, col, confidence, tuple(box.ravel().tolist()))

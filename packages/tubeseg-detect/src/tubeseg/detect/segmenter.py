@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
 from tubeseg.core.devices import UNKNOWN_TYPE
 from tubeseg.core.films import FilmLike, Radiograph, as_radiograph
 from tubeseg.core.findings import Device, Findings
 from tubeseg.core.geometry import Array, Frame
+from tubeseg.core.plugins import installed
 from tubeseg.core.support.errors import UsageError
 from tubeseg.core.support.files import StrPath
-from tubeseg.detect.activations import sigmoid, softmax
+from tubeseg.detect.activations import softmax
 from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
-from tubeseg.detect.linking import devices_from_maps
+from tubeseg.detect.following import LineFollower
+from tubeseg.detect.linking.completion import Completion
+from tubeseg.detect.linking.cutoffs import Cutoffs
+from tubeseg.detect.linking.devices import Linker
+from tubeseg.detect.linking.maps import Maps
 from tubeseg.detect.preprocessing import segmenter_channels, working_image
 from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
 from tubeseg.detect.stages import CATHETERS
@@ -27,18 +31,11 @@ if TYPE_CHECKING:
 ETT_ROWS = 40
 
 
-class _Maps(NamedTuple):
-    likelihood: Array
-    types: Array
-    frame: Frame
-
-
 class CatheterSegmenter:
-    """Yi et al.'s scale-recurrent network, with device types and linking.
+    """Yi et al.'s scale-recurrent network, with device types, and a close look along each line to its end.
 
-    The shipped weights were trained on model-labelled centrelines on ChestX-ray14 (NIH Clinical
-    Center) and Kermany et al.'s pediatric films, and on synthetic catheters. Umbilical lines were
-    learnt from synthesis alone.
+    The shipped weights were trained on model-labelled centrelines and on synthetic catheters.
+    Umbilical lines were learnt from synthesis alone.
 
     Parameters
     ----------
@@ -60,11 +57,14 @@ class CatheterSegmenter:
         network: "Runner | ScaleRecurrentNetwork | SegmenterConfig",
         *,
         device: str = "cpu",
+        follower_weights: StrPath | None = None,
         threads: int | None = None,
     ) -> None:
         self.runner = as_runner(network, device=device)
         self.config: SegmenterConfig = self.runner.config
         self.view_check = ViewCheck(device=device, threads=threads)
+        self.follower = LineFollower(follower_weights, device=device, threads=threads)
+        self.cutoffs = Cutoffs.of(self.runner.header)
         self.includes = (self.view_check,)
         self.identity = self.runner.identity
         self.types = self.config.types or (UNKNOWN_TYPE,)
@@ -76,6 +76,7 @@ class CatheterSegmenter:
         weights: StrPath | None = None,
         *,
         device: str = "cpu",
+        follower_weights: StrPath | None = None,
         threads: int | None = None,
         type_weights: Mapping[str, StrPath] | None = None,
     ) -> "CatheterSegmenter":
@@ -83,11 +84,10 @@ class CatheterSegmenter:
 
         `type_weights` names further such files, by the one device type that each is to report.
         """
-        segmenter = cls(
-            load_runner(weights, "segmenter", device=device, threads=threads), device=device, threads=threads
-        )
+        runner = load_runner(weights, "segmenter", device=device, threads=threads)
+        segmenter = cls(runner, device=device, follower_weights=follower_weights, threads=threads)
         for name, path in (type_weights or {}).items():
-            specialist = cls.pretrained(path, device=device, threads=threads)
+            specialist = cls.pretrained(path, device=device, follower_weights=follower_weights, threads=threads)
             if name not in specialist.types:
                 raise UsageError(f"{path} was not trained on the device type {name!r}")
             segmenter.specialists[name] = specialist
@@ -106,7 +106,7 @@ class CatheterSegmenter:
         film = as_radiograph(film)
         outputs, frame = self._logits(film)
         maps = []
-        for logits in outputs:
+        for logits in outputs[:-1] if self.config.detailed else outputs:
             back = frame.resize((logits.shape[1], logits.shape[2])).inverse(film.shape)
             catheter, text = (back.apply(chance) for chance in softmax(logits[: len(CLASSES)])[1:])
             inside = film.content.inverse(film.shape).apply(np.ones(film.content.shape, np.uint8), fill=0)
@@ -124,7 +124,11 @@ class CatheterSegmenter:
             by_row = (maps.likelihood * maps.types[self.types.index("ett")]).max(axis=1)
             # Cubed, because in the neck any tube is half an ETT to this network.
             evidence[f"ett.{self.name}"] = float(np.sort(by_row)[-ETT_ROWS:].mean() ** 3)
-        return replace(findings.with_devices(devices).with_evidence(evidence), likelihood=(maps.likelihood, maps.frame))
+        return replace(
+            findings.with_devices(devices).with_evidence(evidence),
+            likelihood=(maps.likelihood, maps.frame),
+            width_map=None if maps.body is None else (maps.body, maps.frame),
+        )
 
     def export_onnx(self, path: StrPath) -> None:
         """Write the network, without its pre- and post-processing, as ONNX."""
@@ -145,19 +149,15 @@ class CatheterSegmenter:
         pixels, frame = working_image(film, config.side_px)
         return self.runner([segmenter_channels(pixels, config.preprocessing, Frame.of(pixels.shape))])[0], frame
 
-    def _maps(self, film: Radiograph) -> _Maps:
-        (*_, logits), frame = self._logits(film)
-        chances = [softmax(logits[: len(CLASSES)])[1], *sigmoid(logits[len(CLASSES) :])]
-        likelihood, *types = (cv2.resize(chance, frame.shape[::-1]) for chance in chances)
-        return _Maps(likelihood, np.stack(types or [np.ones_like(likelihood)]), frame)
+    def _maps(self, film: Radiograph) -> Maps:
+        outputs, frame = self._logits(film)
+        return Maps.of(outputs, self.config, frame)
 
-    def _devices(self, maps: _Maps, film: Radiograph) -> list[Device]:
+    def _devices(self, maps: Maps, film: Radiograph) -> list[Device]:
+        complete = Completion(self.follower, film, maps)
+        linker = Linker(maps, installed().device_types, self.cutoffs, complete)
         limit = np.array(film.shape) - 1
         return [
-            replace(
-                device,
-                centerline=np.clip(maps.frame.to_source(device.centerline), 0, limit),
-                found_by=self.name,
-            )
-            for device in devices_from_maps(maps.likelihood, maps.types, self.types)
+            replace(device, centerline=np.clip(maps.frame.to_source(device.centerline), 0, limit), found_by=self.name)
+            for device in linker.devices()
         ]

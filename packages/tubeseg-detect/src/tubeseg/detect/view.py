@@ -1,4 +1,4 @@
-"""Is this an upright frontal chest? Judged from the pixels alone."""
+"""What the whole film shows: is it an upright frontal chest, how large is the patient, and where is the diaphragm?"""
 
 from dataclasses import replace
 
@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from tubeseg.core.films import Radiograph
-from tubeseg.core.findings import Findings
-from tubeseg.core.geometry import Array
+from tubeseg.core.films.radiograph import TYPICAL_WIDTH_MM
+from tubeseg.core.findings import Findings, Landmark
+from tubeseg.core.geometry import Array, Frame
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect.activations import sigmoid, softmax
-from tubeseg.detect.configs.view import THUMBNAIL_PX, VIEWS
-from tubeseg.detect.preprocessing import filter_channels, stretch, working_image
+from tubeseg.detect.configs.view import ANATOMY, ANATOMY_STRIDE, ViewConfig
+from tubeseg.detect.peaks import densest_patch
+from tubeseg.detect.preprocessing import thumbnail_channels, working_image
 from tubeseg.detect.runner import load_runner
 from tubeseg.detect.stages import VIEW
 
@@ -20,24 +22,23 @@ REASONS = {
     "upside_down": "the film looks upside down",
     "negative": "the film looks like a negative",
     "other": "the film does not look like a frontal chest",
+    "lateral": "the film looks like a lateral view, and not a frontal chest",
 }
 SMALLEST_SIDE_PX = 128
 UPRIGHT_FROM = 0.5
+ON_FILM_FROM = 0.5
 WORKING_SIDE_PX = 512
-
-
-def thumbnail_channels(pixels: Array) -> Array:
-    """What the view network sees of a film."""
-    return filter_channels(stretch(cv2.resize(pixels, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA)))
+PLACE_REACH_CELLS = 2
 
 
 class ViewCheck:
-    """The ``view`` stage: two plain tests, for blank films and for noise, and then a small classifier."""
+    """The ``view`` stage: two plain tests, for blank films and for noise, and then a network on a thumbnail."""
 
     name, needs, gives = VIEW
 
     def __init__(self, weights: StrPath | None = None, *, device: str = "cpu", threads: int | None = None) -> None:
         self.runner = load_runner(weights, "view", device=device, threads=threads)
+        self.config: ViewConfig = self.runner.config
         self.identity = self.runner.identity
 
     def ensure(self, film: Radiograph, findings: Findings) -> Findings:
@@ -45,15 +46,40 @@ class ViewCheck:
         return findings if self.name in findings.scores("child") else self.run(film, findings)
 
     def run(self, film: Radiograph, findings: Findings) -> Findings:
-        """Add why the film is unfit, if it is, and the chance of a small child."""
-        pixels, _ = working_image(film, WORKING_SIDE_PX)
-        reason, child = _plainly_unfit(film, pixels), 0.0
-        if reason is None:
-            logits = self.runner([thumbnail_channels(pixels)])[0][0]
-            chances, child = softmax(logits[: len(VIEWS)]), float(sigmoid(logits[-1]))
-            reason = None if chances[0] >= UPRIGHT_FROM else REASONS[VIEWS[1 + int(np.argmax(chances[1:]))]]
-        unfit = (*findings.unfit, reason) if reason else findings.unfit
-        return replace(findings.with_evidence({f"child.{self.name}": child}), unfit=unfit)
+        """Add why the film is unfit; or else the chance of a small child, the body's size and the anatomy."""
+        pixels, frame = working_image(film, WORKING_SIDE_PX)
+        reason = _plainly_unfit(film, pixels)
+        if reason:
+            return self._refused(findings, reason)
+        views, *anatomy = self.runner([thumbnail_channels(pixels, self.config.side_px)])[0]
+        chances = softmax(views[: len(self.config.views)])
+        if chances[0] < UPRIGHT_FROM:
+            return self._refused(findings, REASONS[self.config.views[1 + int(chances[1:].argmax())]])
+        if not self.config.anatomy:
+            return findings.with_evidence({f"child.{self.name}": float(sigmoid(views[-1]))})
+
+        (child, airway_in_view, log_size), on_film, places = anatomy
+        scores = {f"child.{self.name}": sigmoid(child), f"abdomen.{self.name}": sigmoid(-airway_in_view)}
+        side_px = np.sqrt(np.prod(film.content.shape))
+        return replace(
+            findings.with_evidence({claim: float(score) for claim, score in scores.items()}),
+            landmarks={**findings.landmarks, **self._landmarks(sigmoid(on_film), places, frame)},
+            adult_pixel_mm=float(TYPICAL_WIDTH_MM * np.exp(log_size) / side_px),
+        )
+
+    def _refused(self, findings: Findings, reason: str) -> Findings:
+        return replace(findings.with_evidence({f"child.{self.name}": 0.0}), unfit=(*findings.unfit, reason))
+
+    def _landmarks(self, on_film: Array, places: Array, frame: Frame) -> dict[str, Landmark]:
+        """Those of the `ANATOMY` that this stage gives. The detector places the carina better."""
+        cells = frame.resize((self.config.side_px // ANATOMY_STRIDE,) * 2)
+        landmarks = {}
+        for name, chance, logits in zip(ANATOMY, on_film, places, strict=True):
+            if name in self.gives and chance >= ON_FILM_FROM:
+                cell, share = densest_patch(softmax(logits.ravel()).reshape(logits.shape), PLACE_REACH_CELLS)
+                row, col = cells.to_source(cell).tolist()
+                landmarks[name] = Landmark(row, col, float(chance * share))
+        return landmarks
 
 
 def _plainly_unfit(film: Radiograph, pixels: Array) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from tubeseg.core.geometry import Array, Frame
@@ -52,6 +53,12 @@ class Look:
         """Whether `point` is in view."""
         at = self.frame.to_frame(point)
         return bool(((at >= -8) & (at < np.array(self.frame.shape) + 8)).all())
+
+    def course_at(self, points: Array, kind: str) -> Array:
+        """The likelihood of a tube of `kind` at (..., 2) `points`."""
+        cells = ((self.frame.to_frame(points) + 0.5) / COURSE_STRIDE - 0.5).astype(np.float32).reshape(1, -1, 2)
+        course = self.courses[COURSES.index(kind)]
+        return cv2.remap(course, cells[..., 1], cells[..., 0], cv2.INTER_LINEAR).reshape(points.shape[:-1])
 
     def course_above(self, point: Array, kind: str) -> float:
         """The mean likelihood of a tube of `kind` over the 40 pixels above `point`, in a widening cone."""

@@ -1,72 +1,102 @@
-"""Typed, ordered devices from the segmenter's maps."""
+"""From the segmenter's maps to devices: one for each physical line, of one type, from its entry to its end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from tubeseg.core.devices import UNKNOWN_TYPE, DeviceType
 from tubeseg.core.findings import Device
-from tubeseg.core.geometry import Array, resample, simplify
-from tubeseg.core.reports.wording import device_type
-from tubeseg.detect.linking.fragments import fragments
-from tubeseg.detect.linking.joining import join, values_at
+from tubeseg.core.geometry import Array, from_entry, resample, simplify
+from tubeseg.detect.linking.chains import chains
+from tubeseg.detect.linking.cutoffs import Cutoffs
+from tubeseg.detect.linking.joining import values_at
+from tubeseg.detect.linking.maps import Maps
 
-THRESHOLD = 0.4
-ALSO_OF_TYPE = 0.7
+SHORTEST_SEED_PX = 18
 SHORTEST_PX = 35
 CLEAREST_PX = 35
-# Chosen on val. Leads mimic the thin types, and a tracheostomy is too wide to have a sharp centre.
-LEAST_CONFIDENCE = {"ett": 0.7, "tracheostomy": 0.4, "gastric": 0.985, "venous": 0.98}
-LEAST_FOR_OTHERS = 0.94
-MOST_FRAGMENTS = 400
-CHEST_MIDDLE = (0.45, 0.47)
+CLAIM_WIDTH_PX = 5
+MOSTLY = 0.6
+NAMED_FROM = 0.5
+MOST_SEEDS = 14
+SEED_FROM = 0.6
 
 
-def devices_from_maps(likelihood: Array, type_maps: Array, types: Sequence[str]) -> list[Device]:
-    """Return devices in the maps' pixels, plainest first.
+@dataclass(frozen=True)
+class Linker:
+    """Turns one film's `maps` into devices, in the maps' pixels. `complete` follows a rough one to its ends."""
 
-    Parameters
-    ----------
-    likelihood : (rows, cols)
-        The chance of a catheter.
-    type_maps : (types, rows, cols)
-        The chance of each of `types`, given a catheter. Each type is thinned apart, so two tubes
-        that touch stay two, and a stretch that both cover belongs to both.
-    """
-    mask = likelihood > THRESHOLD
-    chances, pieces = type_maps[:, mask], []
-    for member in (chances > ALSO_OF_TYPE) | (np.arange(len(types))[:, None] == chances.argmax(0)):
-        layer = np.zeros_like(mask)
-        layer[mask] = member
-        pieces += fragments(layer)
-    pieces = sorted(pieces, key=len, reverse=True)[:MOST_FRAGMENTS]
-    votes = np.array([values_at(type_maps, piece).mean(1) for piece in pieces]).reshape(-1, len(types))
+    maps: Maps
+    device_types: Mapping[str, DeviceType]
+    cutoffs: Cutoffs
+    complete: Callable[[Device], Device]
 
-    devices: list[Device] = []
-    sites, claimed = set(), np.zeros((len(types), *mask.shape), np.uint8)
-    chains = join(pieces, likelihood, votes / np.maximum(votes.sum(1, keepdims=True), 1e-6))
-    lines = [(line := resample(chain, 1.0), values_at(likelihood, line)) for chain in chains]
-    for line, seen in sorted(lines, key=lambda pair: -(pair[1] ** 4).sum()):
-        typed = values_at(type_maps, line) * seen
-        kind = device_type(types[index := int(typed.sum(1).argmax())])
-        # A real line is unmistakable somewhere along it, which a lead or a rib's edge seldom is.
-        # In the neck all tubes look alike, so one in the airway must also be sure of its type.
-        confidence = float(np.sort(typed[index] if kind.site else seen)[-CLEAREST_PX:].mean())
-        is_speck = len(line) < SHORTEST_PX or confidence < LEAST_CONFIDENCE.get(types[index], LEAST_FOR_OTHERS)
-        if is_speck or kind.site in sites or values_at(claimed[index], line).mean() > 0.6:
-            continue
-        sites.update([kind.site] if kind.site else [])
-        cv2.polylines(claimed[index], [line[:, ::-1].astype(np.int32)], False, 1, 5)
-        devices.append(Device(types[index], _from_entry(_smoothed(line), kind.entry, mask.shape), confidence))
-    return devices
+    def devices(self) -> list[Device]:
+        """Plainest first. Each rough line is followed unless an earlier device already accounts for it."""
+        devices: list[Device] = []
+        claimed = np.zeros(self.maps.frame.shape, np.uint8)
+        seeds = (line for line in chains(self.maps) if len(line) >= SHORTEST_SEED_PX)
+        for _, chain in zip(range(MOST_SEEDS), seeds, strict=False):
+            free = _longest_run(chain, values_at(claimed, chain) == 0)
+            if len(free) < SHORTEST_SEED_PX:
+                continue
+            rough = self._typed(chain if len(free) > (1 - MOSTLY) * len(chain) else free)
+            if rough.confidence < SEED_FROM * self.cutoffs.least(rough.type) or self._site_is_taken(rough, devices):
+                continue
+            device = self._completed(rough)
+            line = device.centerline
+            is_new = (values_at(claimed, line) == 0).sum() >= max(0.7 * SHORTEST_PX, (1 - MOSTLY) * len(line))
+            is_sure = len(line) >= SHORTEST_PX and device.confidence >= self.cutoffs.least(device.type)
+            if is_new and is_sure and not self._site_is_taken(device, devices):
+                cv2.polylines(claimed, [np.rint(line[:, ::-1]).astype(np.int32)], False, 1, CLAIM_WIDTH_PX)
+                devices.append(replace(device, centerline=_smoothed(line)))
+        return devices
+
+    def _completed(self, rough: Device) -> Device:
+        """`rough`, followed. Its whole course then names its type, and a new type is followed afresh."""
+        followed = self.complete(rough)
+        typed = self._typed(resample(followed.centerline, 1.0))
+        if typed.type != rough.type:
+            followed = self.complete(typed)
+        line = resample(followed.centerline, 1.0)
+        return replace(followed, centerline=line, confidence=self._confidence(line, followed.type))
+
+    def _typed(self, line: Array) -> Device:
+        """`line` as the device that it looks most like, from entry to end."""
+        seen = values_at(self.maps.likelihood, line)
+        shares = values_at(self.maps.types, line) @ seen / max(seen.sum(), 1e-6)
+        by_name = dict(zip(self.maps.type_names, shares, strict=True))
+        named = {name: share for name, share in by_name.items() if name != UNKNOWN_TYPE and share >= NAMED_FROM}
+        candidates = named or by_name
+        name = max(candidates, key=candidates.__getitem__)
+        entry = self._type(name).entry
+        return Device(name, from_entry(line, entry, self.maps.frame.shape), self._confidence(line, name))
+
+    def _confidence(self, line: Array, name: str) -> float:
+        """A real line is unmistakable somewhere along it, which a lead or a rib's edge seldom is."""
+        seen = values_at(self.maps.likelihood, line)
+        if self._type(name).site:  # in the neck all tubes look alike, so it must also be sure of its type
+            seen = seen * values_at(self.maps.types[self.maps.type_names.index(name)], line)
+        return float(np.sort(seen)[-CLEAREST_PX:].mean())
+
+    def _site_is_taken(self, device: Device, others: list[Device]) -> bool:
+        site = self._type(device.type).site
+        return site is not None and any(self._type(other.type).site == site for other in others)
+
+    def _type(self, name: str) -> DeviceType:
+        return self.device_types.get(name, self.device_types[UNKNOWN_TYPE])
+
+
+def _longest_run(line: Array, wanted: Array) -> Array:
+    starts, stops = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2).T
+    if not len(starts):
+        return line[:0]
+    longest = (stops - starts).argmax()
+    return line[starts[longest] : stops[longest]]
 
 
 def _smoothed(line: Array) -> Array:
     smooth = cv2.blur(line, (1, 7), borderType=cv2.BORDER_REPLICATE)
     return simplify(np.vstack([line[:1], smooth[3:-3], line[-1:]]), 0.5)
-
-
-def _from_entry(line: Array, entry: str, shape: tuple[int, ...]) -> Array:
-    ends = line[[0, -1]] / shape
-    nearer_entry = {"top": -ends[:, 0], "bottom": ends[:, 0], "outside": np.hypot(*(ends - CHEST_MIDDLE).T)}[entry]
-    return line if nearer_entry[0] >= nearer_entry[1] else line[::-1]

@@ -1,0 +1,62 @@
+"""Handing a rough line to the follower, and believing it as far as the segmenter can."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from tubeseg.core.films import Radiograph
+from tubeseg.core.findings import Device
+from tubeseg.core.geometry import Array, resample
+from tubeseg.detect.following import LineFollower, Trail, shortened
+from tubeseg.detect.linking.joining import values_at
+from tubeseg.detect.linking.maps import Maps
+
+# Lengths are in the follower's pixels, of about 0.45 mm.
+RAGGED_PX = 50
+"""How much of each end of a rough line is followed again."""
+FULL_SUPPORT = 0.3
+"""The segmenter's likelihood at which it fully agrees with the follower."""
+SUPPORT_NEEDED = 0.3
+SUPPORT_NEEDED_BACKWARDS = 0.7
+UNSUPPORTED_PX = 50
+"""How far the follower may go alone, if it then finds the tip or the film's edge."""
+SURE_TIP_FROM = 0.35
+
+
+class Completion:
+    """Carries rough devices on to both of their ends, on one film. They lie in the pixels of its `maps`.
+
+    The follower sees a strip of film, where a rib's edge or a lead looks much like a line. The
+    segmenter knows those for what they are, so a trail is cut where it no longer sees anything.
+    """
+
+    def __init__(self, follower: LineFollower, film: Radiograph, maps: Maps) -> None:
+        self.follower = follower
+        self.pixels, self.fine = follower.image(film, maps.frame)
+        self.support = np.minimum(cv2.dilate(maps.likelihood, np.ones((3, 3), np.uint8)) / FULL_SUPPORT, 1)
+
+    def __call__(self, rough: Device) -> Device:
+        """`rough` from its entry to its end, with how it ends."""
+        line = self.fine.to_frame(rough.centerline)
+        forwards = self._followed(Trail(shortened(line, RAGGED_PX), rough.type))
+        backwards = self._followed(Trail(shortened(forwards.line[::-1], RAGGED_PX / 2), rough.type, backwards=True))
+        is_unsure = forwards.end == "tip" and forwards.tip_chance < SURE_TIP_FROM
+        end = "lost" if is_unsure else forwards.end
+        return replace(rough, centerline=self.fine.to_source(backwards.line[::-1]), end=end)
+
+    def _followed(self, start: Trail) -> Trail:
+        trail = self.follower.follow(self.pixels, start, goes_on=lambda trail: self._cut(start, trail) is None)
+        cut = self._cut(start, trail, is_finished=True)
+        return trail if cut is None else replace(trail, line=cut, end="lost")
+
+    def _cut(self, start: Trail, trail: Trail, *, is_finished: bool = False) -> Array | None:
+        """The line up to where the segmenter's support runs out, or None if it holds to the end."""
+        added = resample(trail.line[len(start.line) - 1 :], 1.0)
+        needed = SUPPORT_NEEDED_BACKWARDS if trail.backwards else SUPPORT_NEEDED
+        credit = np.cumsum(values_at(self.support, self.fine.to_source(added)) - needed)
+        has_ended_well = trail.end == "leaves_film" or trail.tip_chance >= SURE_TIP_FROM
+        allowed_px = UNSUPPORTED_PX if has_ended_well or not is_finished else 0
+        if credit.max() - credit[-1] <= allowed_px * needed:
+            return None
+        return np.vstack([start.line, added[1 : credit.argmax() + 1]])

@@ -1,0 +1,26 @@
+"""How sure the segmenter must be before a line is reported. Fitted ones are stored with the weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+HEADER_KEY = "cutoffs"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cutoffs:
+    """The least confidence of a device, by its type. The defaults suit weights that store none."""
+
+    by_type: Mapping[str, float] = field(
+        default_factory=lambda: {"ett": 0.7, "tracheostomy": 0.4, "gastric": 0.985, "venous": 0.98}
+    )
+    others: float = 0.94
+
+    @classmethod
+    def of(cls, header: Mapping[str, Any]) -> "Cutoffs":
+        """Those in a weights file's `header`."""
+        return cls(**header.get(HEADER_KEY, {}))
+
+    def least(self, device_type: str) -> float:
+        """The cut-off for one type."""
+        return self.by_type.get(device_type, self.others)

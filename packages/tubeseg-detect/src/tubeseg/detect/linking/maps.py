@@ -1,0 +1,48 @@
+"""What the segmenter says of each pixel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tubeseg.core.devices import UNKNOWN_TYPE
+from tubeseg.core.geometry import Array, Frame
+from tubeseg.detect.activations import sigmoid, softmax
+from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
+
+
+@dataclass(frozen=True)
+class Maps:
+    """Chances from 0 to 1, on `frame`'s pixels.
+
+    Attributes
+    ----------
+    likelihood : (rows, cols)
+        Of a catheter's centreline.
+    types : (types, rows, cols)
+        Of each of `type_names`, given a catheter.
+    body : (rows, cols)
+        Of lying within a device's whole width, if the network says.
+    """
+
+    likelihood: Array
+    types: Array
+    type_names: Sequence[str]
+    frame: Frame
+    body: Array | None = None
+
+    @classmethod
+    def of(cls, outputs: Sequence[Array], config: SegmenterConfig, frame: Frame) -> "Maps":
+        """From the network's `outputs` on `frame`."""
+        named = dict(zip(config.outputs, outputs, strict=True))
+        logits = named["logits_1"]
+        chances = [softmax(logits[: len(CLASSES)])[1], *sigmoid(logits[len(CLASSES) :])]
+        likelihood, *types = (cv2.resize(chance, frame.shape[::-1]) for chance in chances)
+        body = likelihood if config.body == "paper" else None  # the paper's network learns whole masks
+        if config.detailed:
+            centerline, body = sigmoid(named["details"])
+            likelihood = (likelihood + centerline) / 2
+        return cls(
+            likelihood, np.stack(types or [np.ones_like(likelihood)]), config.types or (UNKNOWN_TYPE,), frame, body
+        )
