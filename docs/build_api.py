@@ -17,12 +17,16 @@ MODULES = (
     "core.labels",
     "core.metrics",
     "core.reports",
+    "core.patients",
+    "core.review",
     "core.testing",
     "detect",
     "ridge",
     "ridge.steps",
     "synth",
     "serve",
+    "serve.review",
+    "serve.listener",
 )
 STYLE = {
     "heading_level": 3,
@@ -33,7 +37,7 @@ STYLE = {
     "show_object_full_path": False,
     "show_signature_annotations": True,
     "show_bases": False,
-    "inherited_members": False,
+    "inherited_members": True,
     "separate_signature": False,
     "summary": False,
 }
