@@ -60,6 +60,21 @@ def clahe(pixels: Array, clip_limit: float = 2.0) -> Array:
     return cv2.createCLAHE(clip_limit, tiles).apply(to_bytes(pixels)).astype(np.float32) / 255
 
 
+def denoised(pixels: Array, weight: float = 0.03, most_steps: int = 9, tolerance: float = 2e-4) -> Array:
+    """Total-variation denoising, by Chambolle's projection algorithm. It stops once its cost has settled."""
+    step_size, smooth, costs = 0.25, pixels, []
+    flow = np.zeros((2, *pixels.shape), np.float32)
+    for _ in range(most_steps):
+        slope = np.stack([np.diff(smooth, axis=0, append=smooth[-1:]), np.diff(smooth, axis=1, append=smooth[:, -1:])])
+        steepness = np.hypot(*slope)
+        costs.append(((smooth - pixels) ** 2).sum() + weight * steepness.sum())
+        if len(costs) > 1 and abs(costs[-1] - costs[-2]) < tolerance * costs[0]:
+            break
+        flow = (flow - step_size * slope) / (1 + steepness * step_size / weight)
+        smooth = pixels - np.diff(flow[0], axis=0, prepend=0) - np.diff(flow[1], axis=1, prepend=0)
+    return smooth.astype(np.float32)
+
+
 def to_bytes(pixels: Array) -> Array:
     """Round grey levels from 0 to 1 to eight bits."""
     return (np.clip(pixels, 0, 1) * 255 + 0.5).astype(np.uint8)
@@ -69,9 +84,7 @@ def equalised(pixels: Array, preprocessing: str) -> Array:
     """Yi et al.'s preprocessing: ``"clahe"``, or ``"clahe-denoise"``."""
     grey = clahe(pixels)
     if preprocessing == "clahe-denoise":  # in place of the paper's BM3D, which is not free to use
-        from skimage.restoration import denoise_tv_chambolle
-
-        return denoise_tv_chambolle(grey, weight=0.03, max_num_iter=10).astype(np.float32)
+        return denoised(grey)
     return grey
 
 

@@ -2,19 +2,18 @@
 
 import cv2
 import numpy as np
-from skimage.morphology import skeletonize
 
 from tubeseg.core.geometry import Array
+from tubeseg.detect.linking.thinning import neighbour_codes, thinned
 
 SHORTEST_PX = 5
 
-_RING = np.array([[1, 2, 4], [128, 0, 8], [64, 32, 16]], np.float32)
 _ARMS = np.array([(code & ~(code << 1 | code >> 7) & 255).bit_count() for code in range(256)], np.uint8)
 
 
 def _arms(skeleton: Array) -> Array:
     """How many separate arms leave each skeleton pixel: 1 at an end, 3 or more at a junction."""
-    return cv2.LUT(cv2.filter2D(skeleton, -1, _RING, borderType=cv2.BORDER_CONSTANT), _ARMS) * skeleton
+    return cv2.LUT(neighbour_codes(skeleton), _ARMS) * skeleton
 
 
 def fragments(mask: Array) -> list[Array]:
@@ -22,7 +21,7 @@ def fragments(mask: Array) -> list[Array]:
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     if max(width, height) < SHORTEST_PX:
         return []
-    skeleton = skeletonize(np.pad(mask[top : top + height, left : left + width], 1)).astype(np.uint8)
+    skeleton = thinned(np.pad(mask[top : top + height, left : left + width], 1))
     skeleton[cv2.dilate((_arms(skeleton) > 2).view(np.uint8), np.ones((3, 3), np.uint8)) > 0] = 0
     is_end, pieces = _arms(skeleton) == 1, []
     outlines, nesting = cv2.findContours(skeleton, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
