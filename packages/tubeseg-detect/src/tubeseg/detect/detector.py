@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 
 from tubeseg.core.films import FilmLike, Radiograph, as_radiograph
-from tubeseg.core.findings import Calibration, Findings, Landmark
-from tubeseg.core.geometry import Array, Frame
+from tubeseg.core.findings import Calibration, Device, Findings, Landmark
+from tubeseg.core.geometry import Array, Frame, simplify
 from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
 from tubeseg.detect.configs.detector import DetectorConfig
@@ -16,7 +16,7 @@ from tubeseg.detect.following import LineFollower
 from tubeseg.detect.preprocessing import GRID_PX, filter_channels, working_image
 from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
 from tubeseg.detect.stages import LANDMARKS
-from tubeseg.detect.tube_end import tube_end
+from tubeseg.detect.tube_end import tube_course, tube_end
 from tubeseg.detect.view import ViewCheck
 from tubeseg.detect.voting import Look, Vote, vote
 
@@ -29,6 +29,7 @@ CLOSE_LOOK_PX = (288, 224)
 CLOSE_LOOKS = ((1.0, 0.7, True), (1.18, 0.66, False), (1.08, 0.56, True))
 OVERVIEW_SHARE = (0.75, 0.7)  # of the film's height, from the top, and of its width, about the middle
 TUBE_FROM = 0.3
+TRACHEOSTOMY_FROM = 0.5
 CARINA_FROM = 0.15
 SCATTER_PX = 20.0
 
@@ -168,6 +169,12 @@ class LandmarkDetector:
             found["carina"] = _landmark(carina, _sureness(carina), frame, film)
         claims = {"ett": presence, "ett_course": course, "tracheostomy": stoma_tip.score}
         findings = findings.with_evidence({f"{claim}.{self.name}": score for claim, score in claims.items()})
+        if self.follower and stoma_tip.score >= TRACHEOSTOMY_FROM:
+            # It is too wide and too short for the segmenter to find it well.
+            end = tube_end(self.follower, film, frame, looks, stoma_tip.centre, "tracheostomy")
+            line = simplify(tube_course(self.follower, film, frame, looks, end.point, "tracheostomy"), 0.5)
+            line = np.clip(frame.to_source(line), 0, np.array(film.shape) - 1)
+            findings = findings.with_devices([Device("tracheostomy", line, stoma_tip.score, self.name, end="tip")])
         return replace(findings, landmarks={**findings.landmarks, **found}, calibration=self.calibration)
 
     def _tip(self, rough: Vote, looks: Sequence[Look], frame: Frame, film: Radiograph) -> Landmark:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeseg.core.films import Radiograph
-from tubeseg.core.geometry import Array, Frame
+from tubeseg.core.geometry import Array, Frame, resample
 from tubeseg.detect.following import LineFollower, Trail
 from tubeseg.detect.voting import Look
 
@@ -19,6 +19,7 @@ START_ABOVE_PX = 28
 SAME_PLACE_PX = 4.0
 ROUGH_TIP_PX = 20.0
 """How far from the rough tip a place loses half of the detector's support."""
+SHOWN_FROM = 0.15
 LEAST_CHANCE = 0.08
 """Below it, the follower has seen no tip, and the rough one stands."""
 
@@ -53,6 +54,19 @@ def tube_end(
     if chance < LEAST_CHANCE:
         return TubeEnd(rough_tip, 0.0)
     return TubeEnd(np.average(places[best], axis=0, weights=chances[best]), chance)
+
+
+def tube_course(
+    follower: LineFollower, film: Radiograph, frame: Frame, looks: Sequence[Look], tip: Array, tube: str
+) -> Array:
+    """The centreline of `tube` down to `tip`, followed back from there for as long as `looks` show it."""
+    pixels, to_fine = follower.image(film, frame)
+    top, _ = _shaft(looks, tip, tube)
+    start = np.array([tip, tip + START_ABOVE_PX * (top - tip) / np.linalg.norm(top - tip)])
+    followed = follower.follow(pixels, Trail(to_fine.to_frame(start), tube, backwards=True))
+    line = resample(to_fine.to_source(followed.line), 2.0)
+    credit = np.cumsum(np.max([look.course_at(line, tube) for look in looks], axis=0) - SHOWN_FROM)
+    return line[: max(credit.argmax(), START_ABOVE_PX // 2) + 1][::-1]
 
 
 def _shaft(looks: Sequence[Look], tip: Array, tube: str) -> Array:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from tubeseg.core.films import Radiograph
@@ -15,11 +14,11 @@ from tubeseg.detect.linking.maps import Maps
 # Lengths are in the follower's pixels, of about 0.45 mm.
 RAGGED_PX = 50
 """How much of each end of a rough line is followed again."""
-FULL_SUPPORT = 0.3
+FULL_SUPPORT = 0.5
 """The segmenter's likelihood at which it fully agrees with the follower."""
 SUPPORT_NEEDED = 0.3
 SUPPORT_NEEDED_BACKWARDS = 0.7
-UNSUPPORTED_PX = 50
+UNSUPPORTED_PX = 80
 """How far the follower may go alone, if it then finds the tip or the film's edge."""
 SURE_TIP_FROM = 0.35
 
@@ -34,7 +33,7 @@ class Completion:
     def __init__(self, follower: LineFollower, film: Radiograph, maps: Maps) -> None:
         self.follower = follower
         self.pixels, self.fine = follower.image(film, maps.frame)
-        self.support = np.minimum(cv2.dilate(maps.likelihood, np.ones((3, 3), np.uint8)) / FULL_SUPPORT, 1)
+        self.support = np.minimum(maps.nearby / FULL_SUPPORT, 1)
 
     def __call__(self, rough: Device) -> Device:
         """`rough` from its entry to its end, with how it ends."""

@@ -11,10 +11,8 @@ HEADER_KEY = "cutoffs"
 class Cutoffs:
     """The least confidence of a device, by its type. The defaults suit weights that store none."""
 
-    by_type: Mapping[str, float] = field(
-        default_factory=lambda: {"ett": 0.7, "tracheostomy": 0.4, "gastric": 0.985, "venous": 0.98}
-    )
-    others: float = 0.94
+    by_type: Mapping[str, float] = field(default_factory=lambda: {"ett": 0.6, "tracheostomy": 0.35})
+    others: float = 0.87
 
     @classmethod
     def of(cls, header: Mapping[str, Any]) -> "Cutoffs":

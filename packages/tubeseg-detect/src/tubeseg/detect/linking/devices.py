@@ -16,12 +16,14 @@ from tubeseg.detect.linking.maps import Maps
 
 SHORTEST_SEED_PX = 18
 SHORTEST_PX = 35
-CLEAREST_PX = 35
+CLEAREST_PX = 50
+THROUGHOUT_WEIGHT = 0.3
 CLAIM_WIDTH_PX = 5
 MOSTLY = 0.6
 NAMED_FROM = 0.5
 MOST_SEEDS = 14
-SEED_FROM = 0.6
+SEED_FROM = 0.75
+"""The share of its type's cut-off that a rough line must reach to be worth following."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,11 @@ class Linker:
         return Device(name, from_entry(line, entry, self.maps.frame.shape), self._confidence(line, name))
 
     def _confidence(self, line: Array, name: str) -> float:
-        """A real line is unmistakable somewhere along it, which a lead or a rib's edge seldom is."""
-        seen = values_at(self.maps.likelihood, line)
-        if self._type(name).site:  # in the neck all tubes look alike, so it must also be sure of its type
-            seen = seen * values_at(self.maps.types[self.maps.type_names.index(name)], line)
-        return float(np.sort(seen)[-CLEAREST_PX:].mean())
+        """A real line is unmistakably of its type somewhere, and plausible all along. A lead is seldom both."""
+        of_type = values_at(self.maps.types[self.maps.type_names.index(name)], line)
+        clearest = np.sort(values_at(self.maps.likelihood, line) * of_type)[-CLEAREST_PX:].mean()
+        throughout = (values_at(self.maps.nearby, line) * of_type).mean()
+        return float(clearest * throughout**THROUGHOUT_WEIGHT)
 
     def _site_is_taken(self, device: Device, others: list[Device]) -> bool:
         site = self._type(device.type).site

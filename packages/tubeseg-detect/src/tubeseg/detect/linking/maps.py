@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -31,6 +32,11 @@ class Maps:
     type_names: Sequence[str]
     frame: Frame
     body: Array | None = None
+
+    @cached_property
+    def nearby(self) -> Array:
+        """The highest likelihood within a pixel, for a trace that is slightly off."""
+        return cv2.dilate(self.likelihood, np.ones((3, 3), np.uint8))
 
     @classmethod
     def of(cls, outputs: Sequence[Array], config: SegmenterConfig, frame: Frame) -> "Maps":

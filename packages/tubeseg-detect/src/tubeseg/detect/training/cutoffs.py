@@ -16,7 +16,7 @@ from tubeseg.detect.linking.cutoffs import HEADER_KEY, Cutoffs
 from tubeseg.detect.segmenter import CatheterSegmenter
 from tubeseg.detect.weights.files import amend_header
 
-CANDIDATES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.96, 0.98)
+CANDIDATES = (0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.82, 0.84, 0.86, 0.88, 0.9, 0.92, 0.94)
 FEWEST_DEVICES = 20
 AS_GOOD_WITHIN = 0.005
 """Of the cut-offs whose F is this near the best, the lowest is taken: a missed line is the worse fault."""
