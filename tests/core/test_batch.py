@@ -1,6 +1,5 @@
 import multiprocessing
 import os
-import resource
 import socket
 import subprocess
 import sys
@@ -121,6 +120,7 @@ def test_wrong_usage_exits_2_before_anything_is_written(options, tmp_path):
 
 
 def test_a_failed_write_is_one_error_and_leaves_earlier_results_whole(tmp_path, quick):
+    resource = pytest.importorskip("resource")
     folder, out = ward(tmp_path / "ward", ["a.png"]), tmp_path / "out"
     tubeseg(*arguments(folder, out), plugins=quick)
     before = {path: path.read_bytes() for path in out.rglob("*.*") if not {".lock", ".private"} & set(path.parts)}

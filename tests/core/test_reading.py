@@ -1,6 +1,7 @@
 import io
 import struct
 import zlib
+from contextlib import suppress
 
 import gdcm
 import numpy as np
@@ -120,7 +121,8 @@ def test_a_folders_other_files_are_skipped_and_counted(tmp_path):
     save(dicom(IMAGE, SOPClassUID=uid.ComprehensiveSRStorage), tmp_path / "report.dcm")
     for name in (".DS_Store", "._film.png", "report.txt"):
         (tmp_path / name).write_text("not a film")
-    (tmp_path / "loop").symlink_to(tmp_path)
+    with suppress(OSError):  # on Windows, links need an administrator
+        (tmp_path / "loop").symlink_to(tmp_path)
     found = find_films([tmp_path])
     assert (found.paths, len(found.skipped)) == ([str(tmp_path / "IM0001"), str(tmp_path / "damaged.dcm")], 5)
 

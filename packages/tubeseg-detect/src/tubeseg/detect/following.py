@@ -118,6 +118,11 @@ def shortened(line: Array, by_px: float) -> Array:
     return last_stretch(line[::-1], max(arc_lengths(line)[-1] - by_px, BEHIND_PX / 2))[::-1]
 
 
+def edge_margins(points: Array, shape: tuple[int, ...]) -> Array:
+    """How far inside an image of `shape` each of (n, 2) `points` lies."""
+    return np.minimum(points, np.array(shape) - 1 - points).min(axis=1)
+
+
 def _advanced(trail: Trail, look: _Look) -> Trail:
     """`trail` after one look: a step longer, or ended."""
     tip, tip_chance = densest_patch(look.tip, TIP_REACH)
@@ -160,7 +165,7 @@ def _path(course: Array, *, to: Array | None) -> Array:
 
 def _on_film(trail: Trail, shape: tuple[int, ...], *, keep: int) -> Trail:
     """`trail`, ended where it runs into the edge of the film. Its first `keep` points stay."""
-    margins = np.minimum(trail.line, np.array(shape) - 1 - trail.line).min(axis=1)
+    margins = edge_margins(trail.line, shape)
     if margins[-1] > EDGE_PX:
         return trail
     last_inside = np.flatnonzero(margins > 0).max(initial=0)

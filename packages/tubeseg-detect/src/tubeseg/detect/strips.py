@@ -14,16 +14,19 @@ GUIDE_LEVEL = 3.0
 
 def stretch_of(line: Array, start: float, stop: float) -> Array:
     """The part of `line` between two distances along it."""
-    along = arc_lengths(line)
-    start, stop = np.clip([start, stop], 0, along[-1])
-    stops = np.concatenate([[start], along[(along > start) & (along < stop)], [stop]])
-    return np.stack([np.interp(stops, along, axis) for axis in line.T], axis=1)
+    return _stretch(line, arc_lengths(line), start, stop)
 
 
 def last_stretch(line: Array, length: float) -> Array:
     """The last `length` of `line`."""
-    total = arc_lengths(line)[-1]
-    return stretch_of(line, total - length, total)
+    along = arc_lengths(line)
+    return _stretch(line, along, along[-1] - length, along[-1])
+
+
+def _stretch(line: Array, along: Array, start: float, stop: float) -> Array:
+    start, stop = (min(max(at, 0), along[-1]) for at in (start, stop))
+    stops = np.concatenate([[start], along[(along > start) & (along < stop)], [stop]])
+    return np.stack([np.interp(stops, along, axis) for axis in line.T], axis=1)
 
 
 def strip_ahead(line: Array, *, zoom: float = 1.0, turn_deg: float = 0.0) -> Frame:

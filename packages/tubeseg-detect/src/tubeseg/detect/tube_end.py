@@ -66,7 +66,7 @@ def tube_course(
     followed = follower.follow(pixels, Trail(to_fine.to_frame(start), tube, backwards=True))
     line = resample(to_fine.to_source(followed.line), 2.0)
     credit = np.cumsum(np.max([look.course_at(line, tube) for look in looks], axis=0) - SHOWN_FROM)
-    return line[: max(credit.argmax(), START_ABOVE_PX // 2) + 1][::-1]
+    return line[: max(int(credit.argmax()), START_ABOVE_PX // 2) + 1][::-1]
 
 
 def _shaft(looks: Sequence[Look], tip: Array, tube: str) -> Array:

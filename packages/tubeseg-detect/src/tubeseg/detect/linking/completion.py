@@ -7,13 +7,15 @@ import numpy as np
 from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Array, resample
-from tubeseg.detect.following import LineFollower, Trail, shortened
+from tubeseg.detect.following import LineFollower, Trail, edge_margins, shortened
 from tubeseg.detect.linking.joining import values_at
 from tubeseg.detect.linking.maps import Maps
 
 # Lengths are in the follower's pixels, of about 0.45 mm.
 RAGGED_PX = 50
 """How much of each end of a rough line is followed again."""
+AT_EDGE_PX = 14
+"""A line that starts this near the film's edge has no further to be followed back."""
 FULL_SUPPORT = 0.5
 """The segmenter's likelihood at which it fully agrees with the follower."""
 SUPPORT_NEEDED = 0.3
@@ -39,10 +41,13 @@ class Completion:
         """`rough` from its entry to its end, with how it ends."""
         line = self.fine.to_frame(rough.centerline)
         forwards = self._followed(Trail(shortened(line, RAGGED_PX), rough.type))
-        backwards = self._followed(Trail(shortened(forwards.line[::-1], RAGGED_PX / 2), rough.type, backwards=True))
+        line = forwards.line
+        if edge_margins(line[:1], self.pixels.shape) > AT_EDGE_PX:
+            backwards = Trail(shortened(line[::-1], RAGGED_PX / 2), rough.type, backwards=True)
+            line = self._followed(backwards).line[::-1]
         is_unsure = forwards.end == "tip" and forwards.tip_chance < SURE_TIP_FROM
         end = "lost" if is_unsure else forwards.end
-        return replace(rough, centerline=self.fine.to_source(backwards.line[::-1]), end=end)
+        return replace(rough, centerline=self.fine.to_source(line), end=end)
 
     def _followed(self, start: Trail) -> Trail:
         trail = self.follower.follow(self.pixels, start, goes_on=lambda trail: self._cut(start, trail) is None)

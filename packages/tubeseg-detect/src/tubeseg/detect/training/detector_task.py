@@ -78,7 +78,7 @@ class DetectorTask:
         for device in label.devices or ():
             channel = COURSES.index(device.type if device.type in COURSES else "other")
             draw_centerline(courses[channel], device.centerline, width_px=7)
-        carina_trust = CARINA_TRUST.get((label.columns.get("carina") or {}).get("confidence"), 1.0)
+        carina_trust = CARINA_TRUST.get((label.columns.get("carina") or {}).get("confidence", 0), 1.0)
         return {
             "image": filter_channels(degrade(rng, frame.apply(scene.pixels, fill=random_fill(rng)))),
             "boxes": np.array([(*(point or NOWHERE), box_px, box_px) for point, _ in marks], np.float32),

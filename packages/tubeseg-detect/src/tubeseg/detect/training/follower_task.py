@@ -106,7 +106,8 @@ def _roughened(rng: np.random.Generator, line: Array) -> Array:
     """`line` as another network would have traced it: a little to one side, and a little bent."""
     error_px = 3.5 if rng.random() < 0.25 else 1.2
     points = resample(line, 16)
-    return points + np.linspace(*rng.normal(0, error_px, (2, 2)), len(points)) + rng.normal(0, 0.4, points.shape)
+    first, last = rng.normal(0, error_px, (2, 2))
+    return points + np.linspace(first, last, len(points)) + rng.normal(0, 0.4, points.shape)
 
 
 def _within_strip(line: Array) -> tuple[Array, bool]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import cv2
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -169,12 +170,10 @@ def _claims(masks: Tensor, logits: Tensor, width_px: int) -> Tensor:
 def _class_loss(logits: Tensor, claims: Tensor) -> Tensor:
     catheter, known = claims[:, CATHETER], 1 - claims[:, UNKNOWN]
     text = claims[:, TEXT] * (1 - catheter)
-    shares = ((1 - catheter - text) * known, catheter, text)
+    shares = torch.stack([(1 - catheter - text) * known, catheter, text], 1)
     log_chances = logits[:, : len(CLASSES)].log_softmax(1)
-    wanted = [share * weight for share, weight in zip(shares, CLASS_WEIGHTS, strict=True)]
-    cross_entropy = (
-        -sum((share * log_chances[:, index]).sum() for index, share in enumerate(wanted)) / sum(wanted).sum()
-    )
+    wanted = shares * shares.new_tensor(CLASS_WEIGHTS)[:, None, None]
+    cross_entropy = -(wanted * log_chances).sum() / wanted.sum()
     return 6 * cross_entropy + dice_loss((log_chances[:, 1].exp() * known)[:, None], (catheter * known)[:, None])
 
 

@@ -74,10 +74,12 @@ def _from_outside(rng: np.random.Generator, entry: Array, inside: Array, spare_m
     """The line that lies on the belly, enters the cord, and stops `spare_mm` before the last of `inside`."""
     heading = rng.normal(0, 0.95)  # from straight down
     bend = rng.normal(0, 0.3)
-    steps = [(40, heading), (55, heading + bend), (70, heading + 2 * bend)]
+    steps = [(40.0, heading), (55, heading + bend), (70, heading + 2 * bend)]
     if rng.random() < 0.45:  # a coil, taped to the skin
         step_mm, turn = rng.uniform(26, 48), rng.choice([-1, 1]) * np.pi / 3
-        steps += [(step_mm * rng.uniform(0.8, 1.2), heading + n * turn) for n in range(1, 6 * rng.integers(1, 3) + 1)]
+        steps += [
+            (step_mm * rng.uniform(0.8, 1.2), heading + n * turn) for n in range(1, 6 * int(rng.integers(1, 3)) + 1)
+        ]
     steps += [(130, heading + rng.normal(0, 0.5)), (260, heading + rng.normal(0, 0.5))]
     outside = entry + np.cumsum([(size * np.cos(angle), size * np.sin(angle)) for size, angle in steps], axis=0)
     waypoints = np.vstack([outside[::-1], entry, inside])
