@@ -16,7 +16,7 @@ from tubeseg.detect.following import LineFollower
 from tubeseg.detect.preprocessing import GRID_PX, filter_channels, working_image
 from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
 from tubeseg.detect.stages import LANDMARKS
-from tubeseg.detect.tube_end import tube_course, tube_end
+from tubeseg.detect.tube_end import NEAR_PX, tube_course, tube_end
 from tubeseg.detect.view import ViewCheck
 from tubeseg.detect.voting import Look, Vote, vote
 
@@ -181,7 +181,10 @@ class LandmarkDetector:
         if self.follower is None:
             return _landmark(rough, _sureness(rough), frame, film)
         end = tube_end(self.follower, film, frame, looks, rough.centre, "ett")
-        return _landmark(rough._replace(centre=end.point), end.chance, frame, film)
+        # Where the follower is unsure, the looks' own vote still counts if it falls on the same place.
+        agrees = np.linalg.norm(end.point - rough.centre) < NEAR_PX
+        confidence = max(end.chance, (end.chance + agrees * _sureness(rough)) / 2)
+        return _landmark(rough._replace(centre=end.point), float(confidence), frame, film)
 
 
 def _with_reasons(findings: Findings) -> Landmarks:

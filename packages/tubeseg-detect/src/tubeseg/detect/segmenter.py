@@ -121,9 +121,7 @@ class CatheterSegmenter:
         maps, evidence = self._maps(film), {}
         devices = self._with_specialists(self._devices(maps, film), film)
         if "ett" in self.types:
-            by_row = (maps.likelihood * maps.types[self.types.index("ett")]).max(axis=1)
-            # Cubed, because in the neck any tube is half an ETT to this network.
-            evidence[f"ett.{self.name}"] = float(np.sort(by_row)[-ETT_ROWS:].mean() ** 3)
+            evidence[f"ett.{self.name}"] = _ett_presence(maps, devices)
         return replace(
             findings.with_devices(devices).with_evidence(evidence),
             likelihood=(maps.likelihood, maps.frame),
@@ -161,3 +159,12 @@ class CatheterSegmenter:
             replace(device, centerline=np.clip(maps.frame.to_source(device.centerline), 0, limit), found_by=self.name)
             for device in linker.devices()
         ]
+
+
+def _ett_presence(maps: Maps, devices: list[Device]) -> float:
+    """How plainly the maps show an ETT. That counts for half unless a whole line came out as one."""
+    by_row = (maps.likelihood * maps.types[maps.type_names.index("ett")]).max(axis=1)
+    # Cubed, because in the neck any tube is half an ETT to this network.
+    shown = float(np.sort(by_row)[-ETT_ROWS:].mean() ** 3)
+    traced = [device.confidence for device in devices if device.type == "ett"]
+    return max(shown, traced[0] / 2) if traced else shown / 2

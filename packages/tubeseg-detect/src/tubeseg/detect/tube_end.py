@@ -17,6 +17,7 @@ LEANS_DEG = np.arange(-48, 49, 3)
 SHIFTS_PX = np.arange(-8, 9)
 START_ABOVE_PX = 28
 SAME_PLACE_PX = 4.0
+NEAR_PX = 7.0
 ROUGH_TIP_PX = 20.0
 """How far from the rough tip a place loses half of the detector's support."""
 SHOWN_FROM = 0.15
@@ -25,7 +26,7 @@ LEAST_CHANCE = 0.08
 
 
 class TubeEnd(NamedTuple):
-    """The tip in the detector's pixels, and the chance that the real one is within a few millimetres."""
+    """The tip in the detector's pixels, and the chance that the real one is within `NEAR_PX` of it."""
 
     point: Array
     chance: float
@@ -50,10 +51,11 @@ def tube_end(
     support = 1 / (1 + ((places - rough_tip) ** 2).sum(1) / ROUGH_TIP_PX**2)
     near = np.linalg.norm(places[:, None] - places, axis=-1) < SAME_PLACE_PX
     best = near[(near @ (chances * support)).argmax()]
-    chance = float(chances[best].sum() / max(chances.sum(), 1))
-    if chance < LEAST_CHANCE:
+    chances = chances / max(chances.sum(), 1)
+    if chances[best].sum() < LEAST_CHANCE:
         return TubeEnd(rough_tip, 0.0)
-    return TubeEnd(np.average(places[best], axis=0, weights=chances[best]), chance)
+    tip = np.average(places[best], axis=0, weights=chances[best])
+    return TubeEnd(tip, min(float(chances[np.linalg.norm(places - tip, axis=1) < NEAR_PX].sum()), 1.0))
 
 
 def tube_course(
