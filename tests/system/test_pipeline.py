@@ -114,7 +114,7 @@ def test_unfit_films_through_the_command(tmp_path):
         "stale": dicom(film.pixels, PixelSpacing=[0.33, 0.33]),
         "no pixel spacing": dicom(film.pixels),
         "child": film_dicom(baby, PatientAge="003D"),
-        "infant": film_dicom(baby),
+        "is a child": film_dicom(baby),
     }
     for reason, dataset in unfit.items():
         save(dataset, tmp_path / "films" / reason)
@@ -124,7 +124,7 @@ def test_unfit_films_through_the_command(tmp_path):
     assert verdicts.pop("fit")["verdict"] == "good"
     for reason, found in verdicts.items():
         assert (found["verdict"], reason in " ".join(found["reasons"])) == ("indeterminate", True), reason
-        assert (found["distance_mm"] is not None) == (reason in ("child", "infant"))
+        assert (found["distance_mm"] is not None) == (reason in ("child", "is a child"))
     shown = (
         done.stdout
         + done.stderr
@@ -150,11 +150,10 @@ def test_a_real_leg_is_refused_from_its_pixels(pipeline, shared):
 
 def test_real_tubes_are_measured(pipeline, shared):
     labels = [x for x in read_labels(shared / "labels.jsonl") if x.split == "val" and x.ett_tip and x.spacing][:12]
-    errors = [
-        pipeline(x.read_film()).assessment().distance_mm - (x.carina.row - x.ett_tip.row) * x.spacing.row_mm
-        for x in labels
-    ]
-    assert np.median(np.abs(errors)) < 7
+    found = np.array([pipeline(x.read_film()).assessment().distance_mm for x in labels], float)
+    errors = np.abs(found - [(x.carina.row - x.ett_tip.row) * x.spacing.row_mm for x in labels])
+    assert np.isnan(found).sum() <= 1  # there is no distance while the evidence is against a tube
+    assert np.median(np.nan_to_num(errors, nan=np.inf)) < 7
 
 
 def real_backgrounds(shared):

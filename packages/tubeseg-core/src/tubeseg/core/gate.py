@@ -124,7 +124,8 @@ def _body_size(findings: Findings, band: AgeBand | None) -> float | None:
 
 def _abdomen_objections(findings: Findings, fitness: Fitness) -> list[str]:
     """A child's lines are measured on an abdomen, and a newborn's chest is often on a film that is called one."""
-    if fitness.age_group == "child" or _looks_like_a_small_child(findings):
+    may_be_a_child = _looks_like_a_small_child(findings) and findings.claims.age != "adult"
+    if fitness.age_group == "child" or may_be_a_child:
         return []
     if not fitness.chest_in_view:
         return ["not a chest: the film shows an abdomen alone"]

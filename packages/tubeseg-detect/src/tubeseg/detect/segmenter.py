@@ -162,9 +162,8 @@ class CatheterSegmenter:
 
 
 def _ett_presence(maps: Maps, devices: list[Device]) -> float:
-    """How plainly the maps show an ETT. That counts for half unless a whole line came out as one."""
+    """How plainly the maps show an ETT. A stage that lists one is never sure that there is none."""
     by_row = (maps.likelihood * maps.types[maps.type_names.index("ett")]).max(axis=1)
     # Cubed, because in the neck any tube is half an ETT to this network.
     shown = float(np.sort(by_row)[-ETT_ROWS:].mean() ** 3)
-    traced = [device.confidence for device in devices if device.type == "ett"]
-    return max(shown, traced[0] / 2) if traced else shown / 2
+    return max([shown, *(device.confidence / 2 for device in devices if device.type == "ett")])

@@ -21,6 +21,8 @@ THROUGHOUT_WEIGHT = 0.3
 CLAIM_WIDTH_PX = 5
 MOSTLY = 0.6
 NAMED_FROM = 0.5
+PLAIN_FROM = 0.93
+OVERLAP_FROM = 0.75
 MOST_SEEDS = 14
 SEED_FROM = 0.75
 """The share of its type's cut-off that a rough line must reach to be worth following."""
@@ -41,20 +43,42 @@ class Linker:
         claimed = np.zeros(self.maps.frame.shape, np.uint8)
         seeds = (line for line in chains(self.maps) if len(line) >= SHORTEST_SEED_PX)
         for _, chain in zip(range(MOST_SEEDS), seeds, strict=False):
-            free = _longest_run(chain, values_at(claimed, chain) == 0)
-            if len(free) < SHORTEST_SEED_PX:
-                continue
-            rough = self._typed(chain if len(free) > (1 - MOSTLY) * len(chain) else free)
-            if rough.confidence < SEED_FROM * self.cutoffs.least(rough.type) or self._site_is_taken(rough, devices):
+            rough = self._seed(chain, claimed)
+            if rough is None or self._site_is_taken(rough, devices):
                 continue
             device = self._completed(rough)
-            line = device.centerline
-            is_new = (values_at(claimed, line) == 0).sum() >= max(0.7 * SHORTEST_PX, (1 - MOSTLY) * len(line))
-            is_sure = len(line) >= SHORTEST_PX and device.confidence >= self.cutoffs.least(device.type)
-            if is_new and is_sure and not self._site_is_taken(device, devices):
-                cv2.polylines(claimed, [np.rint(line[:, ::-1]).astype(np.int32)], False, 1, CLAIM_WIDTH_PX)
-                devices.append(replace(device, centerline=_smoothed(line)))
+            if self._is_new(device, claimed) and self._is_sure(device) and not self._site_is_taken(device, devices):
+                points = np.rint(device.centerline[:, ::-1]).astype(np.int32)
+                cv2.polylines(claimed, [points], False, 1, CLAIM_WIDTH_PX)
+                devices.append(replace(device, centerline=_smoothed(device.centerline)))
         return devices
+
+    def _seed(self, chain: Array, claimed: Array) -> Device | None:
+        """The part of `chain` that is worth following, if any is."""
+        rough = self._typed(chain)
+        free = _longest_run(chain, values_at(claimed, chain) == 0)
+        if len(free) <= (1 - MOSTLY) * len(chain) and not self._may_overlap(rough):
+            if len(free) < SHORTEST_SEED_PX:
+                return None
+            rough = self._typed(free)
+        is_promising = rough.confidence >= SEED_FROM * self.cutoffs.least(rough.type) or self._is_plain(rough)
+        return rough if is_promising else None
+
+    def _is_new(self, device: Device, claimed: Array) -> bool:
+        free_px = (values_at(claimed, device.centerline) == 0).sum()
+        return free_px >= max(0.7 * SHORTEST_PX, (1 - MOSTLY) * len(device.centerline)) or self._may_overlap(device)
+
+    def _may_overlap(self, device: Device) -> bool:
+        """A gastric tube can lie behind an airway tube for all of its length."""
+        return self._type(device.type).site is not None and device.confidence >= OVERLAP_FROM
+
+    def _is_sure(self, device: Device) -> bool:
+        is_confident = device.confidence >= self.cutoffs.least(device.type) or self._is_plain(device)
+        return is_confident and len(device.centerline) >= SHORTEST_PX
+
+    def _is_plain(self, device: Device) -> bool:
+        """Whether it is plainly a line, though its type is less sure. A misplaced one looks like no type for long."""
+        return device.confidence >= NAMED_FROM and self._clarity(device.centerline, 1.0) >= PLAIN_FROM
 
     def _completed(self, rough: Device) -> Device:
         """`rough`, followed. Its whole course then names its type, and a new type is followed afresh."""
@@ -77,8 +101,10 @@ class Linker:
         return Device(name, from_entry(line, entry, self.maps.frame.shape), self._confidence(line, name))
 
     def _confidence(self, line: Array, name: str) -> float:
-        """A real line is unmistakably of its type somewhere, and plausible all along. A lead is seldom both."""
-        of_type = values_at(self.maps.types[self.maps.type_names.index(name)], line)
+        return self._clarity(line, values_at(self.maps.types[self.maps.type_names.index(name)], line))
+
+    def _clarity(self, line: Array, of_type: Array | float) -> float:
+        """A real line is unmistakable somewhere, and plausible all along. A lead is seldom both."""
         clearest = np.sort(values_at(self.maps.likelihood, line) * of_type)[-CLEAREST_PX:].mean()
         throughout = (values_at(self.maps.nearby, line) * of_type).mean()
         return float(clearest * throughout**THROUGHOUT_WEIGHT)
