@@ -29,7 +29,7 @@ def pattern(shape=(48, 64)):
 
 
 @cache
-def intubated(distance_mm=45, *, seed=2, size_px=512, devices=("ett",), side=None):
+def intubated(distance_mm=45, *, seed=2, size_px=512, devices=("ett",), side=None, contrast=1.0):
     """A phantom with a tube at a known depth, and its label."""
     from tubeseg.synth import Synthesizer, chest_phantom
 
@@ -37,7 +37,9 @@ def intubated(distance_mm=45, *, seed=2, size_px=512, devices=("ett",), side=Non
     phantom, carina = chest_phantom(rng, size_px=size_px)
     plain = {"tube": "plain", "stub": False, "fading": False}
     options = {"ett": {"distance_mm": distance_mm, "side": side, **plain}, "gastric": {"route": "stomach"}}
-    sample = Synthesizer(distractors=False)(phantom, rng=rng, carina=carina, devices=devices, options=options)
+    sample = Synthesizer(distractors=False)(
+        phantom, rng=rng, carina=carina, devices=devices, options=options, contrast=contrast
+    )
     label = Label(
         image="phantom",
         shape=phantom.shape,

@@ -118,7 +118,7 @@ def segmenter(labels: Path, preset: str, recurrence: bool, preprocessing: str | 
         )
         defaults = replace(defaults, only_types=new_types, learning_rate=NEW_TYPE_RATE / FINE_TUNING_RATE)
     weights = _run("segmenter", films, config, defaults, options, is_shipped=config == light)
-    if not defaults.only_types:
+    if preset == "light" and not defaults.only_types:
         click.echo(fit_cutoffs(weights, train_and_val(films)[1], options["torch_device"]))
 
 
