@@ -75,6 +75,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(label_file, tmp_path, mon
         ("follower", FollowerConfig(side_px=512), {}),
         ("segmenter", SegmenterConfig(types=("ett", "catheter"), side_px=256, detailed=True), {}),
         ("view", ViewConfig(anatomy=True), {"batch_size": 4}),
+        ("view", ViewConfig(), {"batch_size": 4}),
     ],
 )
 def test_every_network_overfits_a_batch(kind, config, changes, label_file):
@@ -115,7 +116,7 @@ def test_the_weights_that_did_best_on_val_are_kept(label_file, tmp_path):
 
 def test_a_checkpoint_of_the_first_release_is_resumed(label_file, tmp_path):
     """Its run has fewer settings, and its network fewer outputs than a new run's would."""
-    labels, checkpoint = read_labels(label_file), tmp_path / "checkpoint.safetensors"
+    labels, checkpoint = train_and_val(read_labels(label_file))[0], tmp_path / "checkpoint.safetensors"
     old = SegmenterConfig(types=("ett", "catheter"), side_px=128)
     train("segmenter", labels, tmp_path, settings=replace(SHORT, steps=2), config=old, init="random")
     tensors, header = read_tensors(checkpoint, "checkpoint")
@@ -128,6 +129,8 @@ def test_a_checkpoint_of_the_first_release_is_resumed(label_file, tmp_path):
     options = {"config": replace(old, detailed=True), "init": "random", "progress": lambda step, _: steps.append(step)}
     weights = train("segmenter", labels, tmp_path, settings=SHORT, **options)
     assert (steps, read_weights(weights, "segmenter").config) == ([3, 4], old)
+    # The command's defaults have changed since, and the run's own stand in for them.
+    assert "Wrote" in tubeseg("train", "segmenter", label_file, "--out", tmp_path, "--init", "random").stdout
 
 
 def test_learning_a_new_type_changes_nothing_else(label_file, tmp_path, monkeypatch):

@@ -147,10 +147,14 @@ def _types_missing_from(init: str | None, types: tuple[str, ...]) -> tuple[str, 
 
 
 def _settings(defaults: Settings, options: dict[str, Any], *, is_new: bool) -> Settings:
+    """What the user chose. For the rest, a run that was begun keeps its own settings, whatever today's defaults."""
+    from tubeseg.detect.training.checkpoint import stored_settings
+
+    rate = defaults.learning_rate * (1 if is_new else FINE_TUNING_RATE)
+    defaults = stored_settings(options["out"]) or replace(defaults, learning_rate=rate)
     chosen = {name: options[name] for name in SETTINGS if options[name] is not None}
-    chosen.setdefault("learning_rate", defaults.learning_rate * (1 if is_new else FINE_TUNING_RATE))
     synthesizer = options["synthesizer"] or defaults.synthesizer
-    if synthesizer == "none" or (synthesizer == "default" and not installed().synthesizers):
+    if synthesizer in (None, "none") or (synthesizer == "default" and not installed().synthesizers):
         click.echo("Training on real devices only.", err=True)
         synthesizer = None
     real_devices = defaults.real_devices and not options["synthetic_only"]

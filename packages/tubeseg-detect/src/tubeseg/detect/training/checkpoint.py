@@ -1,6 +1,6 @@
 """A run's state on disk, so that the same command can carry on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tubeseg.core.support.errors import UsageError, errors_from
+from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.weights.storage import read_tensors, write_tensors
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
@@ -53,6 +54,15 @@ class RunState:
         for parameter, state in self.optimizer.state.items():  # the fused step needs matching memory layouts
             state.update({name: torch.empty_like(parameter).copy_(state[name]) for name in ("exp_avg", "exp_avg_sq")})
         self.steps_done, self.best_val_loss = int(header["steps_done"]), header.get("best_val_loss")
+
+
+def stored_settings(out: Path) -> Settings | None:
+    """The settings of the run that was begun in `out`, if one was."""
+    if not (out / CHECKPOINT_NAME).exists():
+        return None
+    run = read_checkpoint(out / CHECKPOINT_NAME)[1]["run"]
+    stored = {field.name: run[field.name] for field in fields(Settings) if field.name in run}
+    return Settings(**{**stored, "only_types": tuple(run.get("only_types", ()))})
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -54,7 +54,7 @@ class ViewTask:
     kind = "view"
 
     def __init__(self, labels: Sequence[Label], settings: Settings, config: ViewConfig) -> None:
-        self.side_px = config.side_px
+        self.config, self.side_px = config, config.side_px
         self.chests = TrainingFilms(labels, settings, HELD_PX, _weight)
         self.wrong_views = {
             view: TrainingFilms(films, replace(settings, synthesizer=None, real_devices=True), HELD_PX, lambda label: 1)
@@ -107,8 +107,11 @@ class ViewTask:
         return part_of(scene.pixels.shape, centre, extent, tilt_deg, self.side_px)
 
     def loss(self, network: nn.Module, image: Tensor, targets: Mapping[str, Tensor]) -> Tensor:
-        views, traits, on_film, maps = (output.float() for output in network(image))
         child, airway, log_size = targets["traits"].unbind(1)
+        if not self.config.anatomy:  # it has no class for laterals, and its last output is the child's
+            logits, view = network(image).float(), targets["view"].clamp(max=VIEWS.index("other"))
+            return functional.cross_entropy(logits[:, :-1], view) + _labelled_logit_loss(logits[:, -1], child)
+        views, traits, on_film, maps = (output.float() for output in network(image))
         size_error = (traits[:, 2] - log_size.nan_to_num()).abs()
         return (
             functional.cross_entropy(views, targets["view"], label_smoothing=0.01)
