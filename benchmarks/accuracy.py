@@ -46,7 +46,7 @@ def ridge_traces(name: str, labels: list[Label]) -> None:
     """From the labelled tip; and, on films with no catheter, from 40 mm above the carina."""
     tubes, empty = (
         [label for label in labels if label.ett_tip],
-        [label for label in labels if label.devices == ()],
+        [label for label in labels if label.devices == () and label.carina],
     )
     for method in ("default", "paper"):
         totals = np.zeros(4)
