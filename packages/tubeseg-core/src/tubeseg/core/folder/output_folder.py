@@ -1,5 +1,6 @@
 """An output folder's results by id, and their films."""
 
+import copy
 import os
 import threading
 import warnings
@@ -67,15 +68,29 @@ class OutputFolder:
         self.path = Path(out)
         self._lock = threading.Lock()
         self._offsets: dict[str, int] = {}
+        self._offsets_so_far: dict[str, int] = {}  # while `updates` is reading the whole file
         self._indexed, self._reported = _Cursor(), _Cursor()
         self._locations: Locations | None = None
 
     def updates(self) -> Iterator[Record]:
         """Yield the results added since the last call: all of them at first, and after lines were replaced."""
         with (self.path / RESULTS).open("rb") as file:
-            self._reported.rewind_if_replaced(file)
-            for _, record in self._reported.unread(file):
+            if self._reported.rewind_if_replaced(file):
+                yield from self._read_whole(file)
+            else:
+                yield from (record for _, record in self._reported.unread(file))
+
+    def _read_whole(self, file: BinaryIO) -> Iterator[Record]:
+        """Yield every result, and index it on the way, so that `get` need not read a large file again."""
+        offsets = self._offsets_so_far = {}
+        try:
+            for offset, record in self._reported.unread(file):
+                offsets[record["id"]] = offset
                 yield record
+            with self._lock:
+                self._offsets, self._indexed = offsets, copy.copy(self._reported)
+        finally:
+            self._offsets_so_far = {}
 
     def ids(self) -> list[str]:
         """The films that have a result now."""
@@ -86,6 +101,10 @@ class OutputFolder:
     def get(self, film_id: str | None) -> Record | None:
         """One film's result, if it has one."""
         with self._lock, (self.path / RESULTS).open("rb") as file:
+            file.seek(self._offsets_so_far.get(film_id or "", 0))
+            record = json_lines.decode(file.readline()) if self._offsets_so_far else None
+            if record and record.get("id") == film_id:
+                return record
             self._index(file)
             if film_id not in self._offsets:
                 return None
