@@ -196,6 +196,9 @@ def test_from_dicoms_through_a_correction_and_a_kill_to_labels_a_calibration_and
     printed = tubeseg("calibrate", tmp_path / "downloads/labels.jsonl", "--out", tmp_path / "site.json").stdout
     assert "the detector's own point" in printed and re.search(r"^good +[1-9]\d* +[1-9]", printed, re.MULTILINE)
     assert Calibration.load(tmp_path / "site.json").films >= 9
+    briefly = ("--steps", 1, "--batch-size", 2, "--out", tmp_path / "tuned")
+    trained = tubeseg("train", "follower", tmp_path / "downloads/labels.jsonl", *briefly)
+    assert "Wrote" in trained.stdout
     scores = json.loads(tubeseg("evaluate", out, tmp_path / "downloads/labels.jsonl", "--json", cwd=tmp_path).stdout)
     assert scores["errors"]["ett_tip"]["mean_mm"] == pytest.approx(6.5, abs=1.5)  # one tip is 65 mm out
 
