@@ -102,7 +102,8 @@ def test_the_whole_report(tmp_path):
     overall = report["centerlines"]["overall"]
     assert [overall[key] for key in ("devices", "precision", "recall", "f")] == pytest.approx([2, 1, 0.5, 0.8125])
     assert [part["f"] for part in report["centerlines"]["by_type"].values()] == [0, 1]
-    assert report["pixels"]["adaptive"]["precision"] == pytest.approx(10 * 50 / (11 * 100), abs=0.04)
+    # The tube covers the 9 columns that lie strictly within 5 mm of it, on 51 rows. The map covers 11 on 100.
+    assert report["pixels"]["adaptive"]["precision"] == pytest.approx(9 * 51 / (11 * 100), abs=0.01)
     page = (tmp_path / "evaluation.html").read_text()
     assert page.count("data:image/png") == 3
     assert "&lt;b&gt;" in page

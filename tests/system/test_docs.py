@@ -32,3 +32,8 @@ def test_links_lead_somewhere():
 def test_the_api_reference_is_current():
     built = runpy.run_path(str(ROOT / "docs/build_api.py"))["reference"]()
     assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == built, "run python docs/build_api.py"
+
+
+def test_the_example_plugin_stays_short():
+    example = (ROOT / "docs/examples/tubeseg-drain/tubeseg_drain/__init__.py").read_text()
+    assert len(example.splitlines()) < 100

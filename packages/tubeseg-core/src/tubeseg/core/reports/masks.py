@@ -8,12 +8,12 @@ import numpy as np
 
 from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import REVIEWER, Device, Findings, Fitness
+from tubeseg.core.gate import NEWBORN_SIZE
 from tubeseg.core.geometry import Array, Frame, Shape, Spacing, draw_centerline, resample
 from tubeseg.core.reports.pictures import save_picture
 from tubeseg.core.reports.wording import device_type, is_for_infants
 from tubeseg.core.support.errors import TubesegError
 
-NEWBORN_SIZE = 0.3
 WIDEST_SHARE_OF_FILM = 0.1
 THINNEST_PX = 1.0
 REACH_IN_WIDTHS = 1.25  # a trace may follow a stripe in the tube's wall, a whole width from the far side
