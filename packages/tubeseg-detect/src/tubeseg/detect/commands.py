@@ -11,17 +11,18 @@ from tubeseg.core.cli.options import FILE, FOLDER, label_options, load_labels, t
 from tubeseg.core.cli.terminal import progress_bar
 from tubeseg.core.plugins import installed
 from tubeseg.core.support.errors import UsageError
+from tubeseg.core.support.process import reuse_freed_memory
 from tubeseg.detect.configs.detector import DetectorConfig
 from tubeseg.detect.configs.follower import FollowerConfig
 from tubeseg.detect.configs.segmenter import SegmenterConfig
 from tubeseg.detect.configs.view import ViewConfig
 from tubeseg.detect.extras import require_torch
-from tubeseg.detect.training.settings import NEW_STARTS, Settings
+from tubeseg.detect.training.settings import NEW_STARTS, OPTIMIZERS, Settings
 
 if TYPE_CHECKING:
     from tubeseg.core.labels import Label
 
-SETTINGS = ("steps", "batch_size", "learning_rate", "crop_px", "crops_per_film", "validate_every", "precision", "seed")
+SETTINGS = ("steps", "batch_size", "learning_rate", "crop_px", "crops_per_film", "validate_every", "precision", "optimizer", "seed")
 FINE_TUNING_RATE = 1 / 3
 NEW_TYPE_RATE = 0.05
 PER_NETWORK = "[default: by the network]"
@@ -43,6 +44,7 @@ training_options = together(
         "--validate-every", type=int, help=f"Steps between checks on val. [default: {Settings.validate_every}]"
     ),
     click.option("--precision", type=click.Choice(["float32", "bf16"]), default="float32"),
+    click.option("--optimizer", type=click.Choice(OPTIMIZERS), help=f"[default: {Settings.optimizer}]"),
     click.option("--seed", type=click.IntRange(0), default=0),
     click.option("--synthesizer", metavar="NAME|none", help="[default: default, if tubeseg-synth is installed]"),
     click.option("--synthetic-only", is_flag=True, help="Use no real device."),
@@ -59,6 +61,7 @@ def train() -> None:
     The weights that do best on `val` are kept. With no `val`, a fifth of the patients become it.
     """
     require_torch("training")
+    reuse_freed_memory(of_any_size=True)
 
 
 @train.command()
@@ -93,7 +96,7 @@ def follower(labels: Path, **options: Any) -> None:
     help="[default: the preset's]",
 )
 @click.option("--all-layers", is_flag=True, help="With a new device type, retrain all else as well.")
-@click.option("--add-detail", is_flag=True, help="Give starting weights that lack them the full-resolution outputs.")
+@click.option("--grow", is_flag=True, help="Give starting weights those layers of the shipped network that they lack.")
 def segmenter(labels: Path, preset: str, recurrence: bool, preprocessing: str | None, **options: Any) -> None:
     """The scale-recurrent network that finds every catheter, with an output for each installed device type.
 
@@ -105,14 +108,15 @@ def segmenter(labels: Path, preset: str, recurrence: bool, preprocessing: str | 
 
     films = load_labels(labels, options)
     types = tuple(name for name, kind in installed().device_types.items() if kind.weights is None)
-    light = SegmenterConfig(types=types, detailed=options["add_detail"] or options["init"] in (None, *NEW_STARTS))
+    is_whole = options["grow"] or options["init"] in (None, *NEW_STARTS)
+    light = SegmenterConfig.light(types) if is_whole else SegmenterConfig(types=types)
     config, defaults = light, Settings(batch_size=6, crop_px=320)
     if preset == "paper":
         backgrounds = sum(label.devices == () and label.split in ("train", None) for label in films)
         config, defaults = SegmenterConfig.paper(), Settings.paper(max(1, backgrounds))
     config = replace(config, recurrent=recurrence, preprocessing=preprocessing or config.preprocessing)
     new_types = _types_missing_from(options["init"], types) if config == light else ()
-    if new_types and not (options["all_layers"] or options["add_detail"]):
+    if new_types and not (options["all_layers"] or options["grow"]):
         click.echo(
             f"Learning only to name {', '.join(new_types)}. To retrain all else too, add --all-layers.", err=True
         )

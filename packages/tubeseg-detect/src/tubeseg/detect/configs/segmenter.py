@@ -25,6 +25,8 @@ class SegmenterConfig:
         ``"filters"``, the paper's ``"clahe"``, or ``"clahe-denoise"``.
     detailed
         Whether the light body ends with the `DETAILS`, at the input's own resolution.
+    reaches
+        The dilation of each block that the light body adds at its coarsest, to see further along a line.
     """
 
     body: str = "light"
@@ -33,15 +35,19 @@ class SegmenterConfig:
     preprocessing: str = "filters"
     side_px: int = 512
     detailed: bool = False
+    reaches: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "types", tuple(map(str, self.types)))
+        object.__setattr__(self, "reaches", tuple(map(int, self.reaches)))
         if self.body not in ("light", "paper"):
             raise TubesegError(f"body must be light or paper, not {self.body!r}")
         if self.preprocessing not in ("filters", "clahe", "clahe-denoise"):
             raise TubesegError(f"preprocessing must be filters, clahe or clahe-denoise, not {self.preprocessing!r}")
-        if self.detailed and self.body != "light":
-            raise TubesegError("only the light body can be detailed")
+        if (self.detailed or self.reaches) and self.body != "light":
+            raise TubesegError("only the light body can be detailed, or have reaches")
+        if len(self.reaches) > 16 or not all(1 <= reach <= 16 for reach in self.reaches):
+            raise TubesegError("reaches must be at most 16 numbers from 1 to 16")
         if not (64 <= self.side_px <= 2048 and len(self.types) <= 100):
             raise TubesegError("side_px must be from 64 to 2048, with at most 100 types")
 
@@ -50,6 +56,11 @@ class SegmenterConfig:
         """The names of the network's outputs: each scale's logits, coarse first, and then any details."""
         scales = ("logits_4", "logits_2", "logits_1") if self.recurrent else ("logits_1",)
         return (*scales, "details") if self.detailed else scales
+
+    @classmethod
+    def light(cls, types: tuple[str, ...]) -> "SegmenterConfig":
+        """The shipped network, for these device types."""
+        return cls(types=types, detailed=True, reaches=(1, 2, 4, 2))
 
     @classmethod
     def paper(cls) -> "SegmenterConfig":

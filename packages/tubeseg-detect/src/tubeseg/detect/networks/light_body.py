@@ -1,5 +1,6 @@
 """The segmenter's shipped encoder and decoder."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -11,6 +12,19 @@ from tubeseg.detect.networks import mobilenet
 from tubeseg.detect.networks.layers import ConvNorm, doubled
 
 
+class Reach(nn.Module):
+    """A dilated residual block, which starts by changing nothing. A lead looks like a line until one sees its ends."""
+
+    def __init__(self, width: int, dilation: int, scales: int) -> None:
+        super().__init__()
+        self.spread = ConvNorm(width, 64, 3, dilation=dilation, scales=scales)
+        self.gather = ConvNorm(64, width, activation=None, scales=scales)
+        nn.init.zeros_(self.gather.weight)
+
+    def forward(self, x: Tensor, scale: int) -> Tensor:
+        return x + self.gather(self.spread(x, scale), scale)
+
+
 class LightBody(nn.Module):
     """A pretrained MobileNet to stride 16 and a thin residual decoder, with logits at stride 2.
 
@@ -19,12 +33,13 @@ class LightBody(nn.Module):
 
     width, stride = 48, 2
 
-    def __init__(self, inputs: int, outputs: int, scales: int) -> None:
+    def __init__(self, inputs: int, outputs: int, scales: int, reaches: Sequence[int] = ()) -> None:
         super().__init__()
         layer = partial(ConvNorm, scales=scales)
         self.encoder = mobilenet.MobileNet(inputs, scales=scales)
         fine, middle, coarse = self.encoder.widths
         self.reduce, self.place = layer(coarse, 48, activation=None), nn.Conv2d(2, 48, 1)
+        self.reaches = nn.ModuleList(Reach(48, dilation, scales) for dilation in reaches)
         self.context = layer(48, 48, 3, dilation=2)
         self.join_middle, self.refine_middle = layer(middle, 48, activation=None), layer(48, 48, 3)
         self.narrow, self.join_fine = layer(48, 24, activation=None), layer(fine, 24, activation=None)
@@ -40,6 +55,8 @@ class LightBody(nn.Module):
     def decode(self, x: Tensor, skips: list[Tensor], scale: int) -> tuple[Tensor, Tensor]:
         """The logits, and the features that they come from."""
         _, fine, middle = skips
+        for reach in self.reaches:
+            x = reach(x, scale)
         x = doubled(x + self.context(x, scale), middle) + self.join_middle(middle, scale)
         x = doubled(self.narrow(x + self.refine_middle(x, scale), scale), fine) + self.join_fine(fine, scale)
         x = x + self.refine_fine(x, scale)

@@ -41,7 +41,11 @@ class ScaleRecurrentNetwork(nn.Module):
         self.config, self.is_paper = config, config.body == "paper"
         self.reductions = (4, 2, 1) if config.recurrent else (1,)
         inputs, outputs = IMAGE_CHANNELS + len(CLASSES) * config.recurrent, len(CLASSES) + len(config.types)
-        self.body = PaperBody(inputs, outputs) if self.is_paper else LightBody(inputs, outputs, len(self.reductions))
+        self.body = (
+            PaperBody(inputs, outputs)
+            if self.is_paper
+            else LightBody(inputs, outputs, len(self.reductions), config.reaches)
+        )
         self.imagenet = None if self.is_paper else mobilenet.IMAGENET
         if config.recurrent:
             self.memory = ConvLSTM(self.body.width)

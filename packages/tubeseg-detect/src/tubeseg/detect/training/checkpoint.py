@@ -52,7 +52,8 @@ class RunState:
         moments = {int(index): state for index, state in parts.items()}
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
         for parameter, state in self.optimizer.state.items():  # the fused step needs matching memory layouts
-            state.update({name: torch.empty_like(parameter).copy_(state[name]) for name in ("exp_avg", "exp_avg_sq")})
+            for name in state.keys() - {"step"}:
+                state[name] = torch.empty_like(parameter).copy_(state[name])
         self.steps_done, self.best_val_loss = int(header["steps_done"]), header.get("best_val_loss")
 
 
@@ -62,7 +63,8 @@ def stored_settings(out: Path) -> Settings | None:
         return None
     run = read_checkpoint(out / CHECKPOINT_NAME)[1]["run"]
     stored = {field.name: run[field.name] for field in fields(Settings) if field.name in run}
-    return Settings(**{**stored, "only_types": tuple(run.get("only_types", ()))})
+    # A checkpoint that names no optimizer holds AdamW's moments.
+    return Settings(**{"optimizer": "adamw", **stored, "only_types": tuple(run.get("only_types", ()))})
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

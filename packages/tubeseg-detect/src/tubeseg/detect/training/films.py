@@ -1,6 +1,6 @@
 """The labelled films of a run, held as the networks see them, with synthetic devices added on demand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +17,8 @@ from tubeseg.detect.training.settings import Settings
 CACHE_BYTES = 4 << 30
 PHANTOM_SHARE = 0.04
 INFANT_PHANTOM_SHARE = 0.2
+AIRWAY_SHARE = 0.35
+"""Of an adult's synthetic gastric tubes, those sent into a lung on purpose. Real films hold almost none."""
 GREY_STEP = np.float32((BRIGHTEST - DARKEST) / np.iinfo(np.uint16).max)
 
 
@@ -72,7 +74,9 @@ class TrainingFilms:
         """Draw `devices` on `scene`, or a random choice of them. With no synthesizer, nothing is drawn."""
         if self.synthesizer is None:
             return scene
-        sample = self.drawn_on(rng, scene, devices=devices)
+        into_lung = not scene.label.is_child and rng.random() < AIRWAY_SHARE
+        options = {"gastric": {"position": "airway"}} if into_lung else None
+        sample = self.drawn_on(rng, scene, devices=devices, options=options)
         pixels = sample.image * (BRIGHTEST - DARKEST) + DARKEST
         return Scene(pixels, scene.label.with_devices(sample.devices), sample)
 
@@ -82,6 +86,7 @@ class TrainingFilms:
         scene: Scene,
         *,
         devices: Sequence[str] | None = None,
+        options: Mapping[str, Mapping[str, object]] | None = None,
         grey_range: tuple[float, float] = (DARKEST, BRIGHTEST),
     ) -> Any:
         """The synthesizer's sample, whose image runs from 0 to 1 over `grey_range`."""
@@ -90,7 +95,7 @@ class TrainingFilms:
         pixels[0, :2] = grey_range  # a radiograph is stretched to its own range, so give it the whole one
         film = Radiograph(pixels, label.spacing, age_years=label.age_years)
         anatomy: dict[str, Any] = {"carina": label.carina, "landmarks": label.landmarks}
-        return self.synthesizer(film, rng=rng, devices=devices, exclude=label.taken_types, **anatomy)
+        return self.synthesizer(film, rng=rng, devices=devices, exclude=label.taken_types, options=options, **anatomy)
 
     def _phantom(self, rng: np.random.Generator) -> Scene:
         assert self.synthesizer is not None

@@ -15,13 +15,13 @@ from torch.utils.data import DataLoader
 
 from tubeseg.core.support.errors import TubesegError
 from tubeseg.detect.training.checkpoint import CHECKPOINT_NAME, RunState
+from tubeseg.detect.training.optimizers import optimizer_for
 from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.training.task import Batch, Batches, Task, batch_loss
 from tubeseg.detect.training.validation import Validation
 from tubeseg.detect.weights.storage import place, save_network
 
 CHECKPOINT_SECONDS = 120
-WEIGHT_DECAY = 0.05
 STEEPEST_GRADIENT = 5.0
 LEAST_AVERAGING_SHARE = 0.003
 Progress = Callable[[int, float], None]
@@ -52,7 +52,7 @@ def fit(
     network.train(not settings.only_types)  # the norms' statistics are part of what is to be left alone
     run = json.loads(json.dumps({**asdict(settings), **(inputs or {})}))
     average = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-    state = RunState(run, network, _optimizer(network, settings), average)
+    state = RunState(run, network, optimizer_for(network, settings), average)
     checkpoint, weights = out / CHECKPOINT_NAME, out / f"{task.kind}.safetensors"
     if checkpoint.exists():
         state.restore(checkpoint)
@@ -79,15 +79,6 @@ def fit(
         if progress:
             progress(state.steps_done, loss)
     return weights
-
-
-def _optimizer(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
-    """AdamW, with decay on kernels alone. There is none in the paper's recipe, or where weights must stay put."""
-    kernels = [parameter for parameter in network.parameters() if parameter.ndim > 1]
-    others = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
-    decay = 0.0 if settings.recipe == "paper" or settings.only_types else WEIGHT_DECAY
-    groups = [{"params": kernels, "weight_decay": decay}, {"params": others, "weight_decay": 0.0}]
-    return torch.optim.AdamW(groups, fused=True)
 
 
 def _step(state: RunState, task: Task, batch: Batch, settings: Settings, device: torch.device) -> float:

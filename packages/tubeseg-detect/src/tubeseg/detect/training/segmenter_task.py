@@ -55,7 +55,7 @@ class SegmenterTask:
         if self.only_types and rng.random() < 0.5:  # new types, beside those that they must not swallow
             others = rng.choice([name for name in self.types if name not in scene.label.taken_types], 2)
             scene = self.films.with_synthetic(rng, scene, [*self.only_types, *map(str, others)])
-        elif rng.random() < (0.8 if scene.label.is_child else 0.15 if scene.label.devices else 0.5):
+        elif rng.random() < (0.8 if scene.label.is_child else 0.25 if scene.label.devices else 0.7):
             scene = self.films.with_synthetic(rng, scene)
         while True:
             yield self._example(rng, scene)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tubeseg.core.support.errors import UsageError
 
 NEW_STARTS = ("imagenet", "random")
+OPTIMIZERS = ("muon", "adamw")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,8 @@ class Settings:
         The steps between checks on the `val` split. The weights that do best there are kept.
     precision
         ``"float32"``, or ``"bf16"``, which is faster only on hardware made for it.
+    optimizer
+        ``"muon"`` or ``"adamw"``. The paper's recipe and `only_types` always use Adam.
     synthesizer
         A registered synthesizer's name, or None for real devices only.
     real_devices
@@ -39,6 +42,7 @@ class Settings:
     crops_per_film: int = 1
     validate_every: int = 250
     precision: str = "float32"
+    optimizer: str = "muon"
     seed: int = 0
     synthesizer: str | None = "default"
     real_devices: bool = True
@@ -54,6 +58,8 @@ class Settings:
             )
         if self.precision not in ("float32", "bf16"):
             raise UsageError(f"precision must be float32 or bf16, not {self.precision!r}")
+        if self.optimizer not in OPTIMIZERS:
+            raise UsageError(f"optimizer must be muon or adamw, not {self.optimizer!r}")
         if not (self.real_devices or self.synthesizer):
             raise UsageError("with neither real nor synthetic devices there is nothing to learn")
 

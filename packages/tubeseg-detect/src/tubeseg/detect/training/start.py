@@ -9,7 +9,7 @@ import torch
 
 from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
-from tubeseg.detect.configs.segmenter import CLASSES
+from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
 from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 from tubeseg.detect.weights.kinds import build_network
 from tubeseg.detect.weights.storage import load_network
@@ -28,7 +28,7 @@ def grown_network(kind: str, weights: StrPath, config: Any) -> Any:
     network = load_network(weights, kind)[0]
     if kind == "segmenter":
         network = with_types(network, config.types)
-        return _with_detail(network) if config.detailed else network
+        return _with_layers_of(config, network) if config.detailed else network
     if kind == "view" and network.config != config:
         grown = build_network(kind, config)
         grown.encoder.load_state_dict(network.encoder.state_dict(), strict=False)
@@ -66,9 +66,10 @@ def with_types(network: ScaleRecurrentNetwork, types: tuple[str, ...]) -> ScaleR
     return grown
 
 
-def _with_detail(network: ScaleRecurrentNetwork) -> ScaleRecurrentNetwork:
-    if network.is_paper or network.config.detailed:
+def _with_layers_of(config: SegmenterConfig, network: ScaleRecurrentNetwork) -> ScaleRecurrentNetwork:
+    if network.is_paper:
         return network
-    grown = ScaleRecurrentNetwork(replace(network.config, detailed=True))
+    reaches = network.config.reaches or config.reaches
+    grown = ScaleRecurrentNetwork(replace(network.config, detailed=True, reaches=reaches))
     grown.load_state_dict(network.state_dict(), strict=False)
     return grown
