@@ -20,7 +20,7 @@ from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.training.task import Example
 
 BOX_MM = 40
-GROUP_SHARES = {"ett": 0.33, "tracheostomy": 0.13, "gastric": 0.1, "other": 0.44}
+GROUP_SHARES = {"ett": 0.33, "tracheostomy": 0.16, "gastric": 0.16, "other": 0.35}
 SYNTHETIC_SHARES = {"ett": 0.15, "tracheostomy": 0.25, "gastric": 0.3, "other": 0.65}
 CARINA_TRUST = {1: 0.65, 2: 1.2, 3: 1.6}
 """How much a carina's position counts, by its label's confidence: estimated, inferred or seen."""
