@@ -6,13 +6,16 @@ import torch
 
 from builders import intubated, pattern
 from tubeseg.core import Radiograph, TubesegError
+from tubeseg.core.geometry import Frame
 from tubeseg.detect import CatheterSegmenter, DetectorConfig, LandmarkDetector, SegmenterConfig
 from tubeseg.detect.networks.layers import ConvNorm
-from tubeseg.detect.networks.retinanet import RetinaNet, decode, encode
+from tubeseg.detect.networks.retinanet import RetinaNet, encode
 from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
-from tubeseg.detect.training.start import with_types
+from tubeseg.detect.training.start import grown_network, with_types
+from tubeseg.detect.voting import Look
 from tubeseg.detect.weights import shipped
 from tubeseg.detect.weights.kinds import KINDS
+from tubeseg.detect.weights.storage import load_network, save_network
 
 
 def test_the_paper_preset_has_the_papers_parameters():
@@ -54,8 +57,25 @@ def test_retinanet(backbone):
         (1, 3, 4, 8, 12),
         (1, 3, 16, 24),
     ]
-    box, anchors = torch.tensor([-5.0, 30, 50, 60]).expand(2, 3, 4), network.anchors(2, 3)
-    torch.testing.assert_close(decode(encode(box, anchors), anchors), box)
+
+
+def test_a_look_gives_back_the_box_that_was_encoded_even_outside_the_image():
+    network, box = RetinaNet(DetectorConfig()), torch.tensor([-5.0, 30, 50, 60])
+    offsets = encode(box.expand(3, 5, 6, 4), network.anchors(5, 6)).movedim(-1, 1).numpy()
+    look = Look.of(network.config, Frame.of((40, 48)), [np.zeros((3, 5, 6)), offsets, np.zeros((3, 10, 12))])
+    boxes = np.concatenate([look.centres, look.sizes], axis=-1)
+    np.testing.assert_allclose(boxes, np.broadcast_to(box.numpy(), boxes.shape), atol=1e-4)
+
+
+def test_a_grown_segmenter_starts_with_the_answers_that_it_gave_before(tmp_path):
+    old = ScaleRecurrentNetwork(SegmenterConfig(types=("ett",))).eval()
+    save_network(tmp_path / "old.safetensors", "segmenter", old.config, old.state_dict())
+    grown = grown_network("segmenter", tmp_path / "old.safetensors", SegmenterConfig.light(("ett",))).eval()
+    image = torch.randn(1, 5, 64, 64)
+    assert grown.config == SegmenterConfig.light(("ett",))
+    torch.testing.assert_close(
+        grown(image)[:3], load_network(tmp_path / "old.safetensors", "segmenter")[0].eval()(image)
+    )
 
 
 @pytest.mark.parametrize("body", ["light", "paper"])

@@ -16,7 +16,9 @@ from tubeseg.detect.configs.view import ViewConfig
 from tubeseg.detect.networks.retinanet import RetinaNet
 from tubeseg.detect.strips import draw_line
 from tubeseg.detect.training import loop
+from tubeseg.detect.training.checkpoint import stored_settings
 from tubeseg.detect.training.detector_task import DetectorTask
+from tubeseg.detect.training.optimizers import ADAM_STEP_SIZE, optimizer_for
 from tubeseg.detect.training.paper_task import PaperTask
 from tubeseg.detect.training.runs import TASKS, train
 from tubeseg.detect.training.settings import Settings
@@ -106,6 +108,17 @@ def test_the_papers_recipe_learns_whole_masks_drawn_on_equalised_films(label_fil
     assert_overfits("segmenter", config, task, settings, steps=8, rate=1e-3)
 
 
+def test_muon_steps_as_far_along_a_weak_direction_as_along_a_strong_one():
+    layer = torch.nn.Conv2d(16, 16, 1)
+    torch.nn.init.zeros_(layer.weight)
+    layer.weight.grad = torch.diag(torch.logspace(0, -1.5, 16))[..., None, None]
+    optimizer = optimizer_for(layer, SHORT)
+    optimizer.param_groups[0]["lr"] = 1.0
+    optimizer.step()
+    steps = -layer.weight.detach().flatten(1).diag() / (ADAM_STEP_SIZE * 16**0.5)
+    assert 0.65 < steps.min() <= steps.max() < 1.25
+
+
 def test_the_weights_that_did_best_on_val_are_kept(label_file, tmp_path):
     settings = replace(SHORT, steps=3, validate_every=1)
     task, val_losses = DetectorTask(read_labels(label_file), settings, DetectorConfig()), iter([2.0, 1.0, 3.0])
@@ -118,16 +131,17 @@ def test_a_checkpoint_of_the_first_release_is_resumed(label_file, tmp_path):
     """Its run has fewer settings, and its network fewer outputs than a new run's would."""
     labels, checkpoint = train_and_val(read_labels(label_file))[0], tmp_path / "checkpoint.safetensors"
     old = SegmenterConfig(types=("ett", "catheter"), side_px=128)
-    train("segmenter", labels, tmp_path, settings=replace(SHORT, steps=2), config=old, init="random")
+    train("segmenter", labels, tmp_path, settings=replace(SHORT, steps=2, optimizer="adamw"), config=old, init="random")
     tensors, header = read_tensors(checkpoint, "checkpoint")
     kept = ("batch_size", "learning_rate", "crop_px", "seed", "synthesizer", "real_devices", "recipe", "init")
-    network = {name: value for name, value in header["run"]["network"].items() if name != "detailed"}
+    network = {name: value for name, value in header["run"]["network"].items() if name not in ("detailed", "reaches")}
     run = {**{name: header["run"][name] for name in kept}, "steps": 4, "network": network, "labels": "0" * 16}
     write_tensors(checkpoint, tensors, {"kind": "checkpoint", "run": run, "steps_done": 2})
 
     steps = []
     options = {"config": replace(old, detailed=True), "init": "random", "progress": lambda step, _: steps.append(step)}
-    weights = train("segmenter", labels, tmp_path, settings=SHORT, **options)
+    weights = train("segmenter", labels, tmp_path, settings=stored_settings(tmp_path), **options)
+    assert stored_settings(tmp_path).optimizer == "adamw"
     assert (steps, read_weights(weights, "segmenter").config) == ([3, 4], old)
     # The command's defaults have changed since, and the run's own stand in for them.
     assert "Wrote" in tubeseg("train", "segmenter", label_file, "--out", tmp_path, "--init", "random").stdout

@@ -22,7 +22,17 @@ from tubeseg.detect.training.settings import NEW_STARTS, OPTIMIZERS, Settings
 if TYPE_CHECKING:
     from tubeseg.core.labels import Label
 
-SETTINGS = ("steps", "batch_size", "learning_rate", "crop_px", "crops_per_film", "validate_every", "precision", "optimizer", "seed")
+SETTINGS = (
+    "steps",
+    "batch_size",
+    "learning_rate",
+    "crop_px",
+    "crops_per_film",
+    "validate_every",
+    "precision",
+    "optimizer",
+    "seed",
+)
 FINE_TUNING_RATE = 1 / 3
 NEW_TYPE_RATE = 0.05
 PER_NETWORK = "[default: by the network]"

@@ -104,7 +104,7 @@ class LineFollower:
     def _look(self, pixels: Array, views: Sequence[tuple[Trail, Frame]]) -> list[_Look]:
         inputs = []
         for trail, strip in views:
-            behind = strip.to_frame(last_stretch(trail.line, 2 * BEHIND_PX))
+            behind = strip.to_frame(trail.line)
             inputs.append(strip_channels(strip_pixels(pixels, strip), behind, trail.type, backwards=trail.backwards))
         looks = []
         for (_, strip), (course, tip, no_tip) in zip(views, self.runner(inputs), strict=True):

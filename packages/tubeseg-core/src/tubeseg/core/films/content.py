@@ -60,16 +60,18 @@ def _within_plate(pixels: Array) -> tuple[slice, slice]:
 
 
 def _rows_within_plate(thumbnail: Array, height: int) -> slice:
-    top, bottom = _plate_depth(thumbnail), len(thumbnail) - _plate_depth(thumbnail[::-1])
+    detail = _row_detail(thumbnail)
+    top, bottom = _plate_depth(thumbnail, detail), len(thumbnail) - _plate_depth(thumbnail[::-1], detail[::-1])
     scale = height / len(thumbnail)
     return slice(round(top * scale), round(bottom * scale)) if bottom - top >= MIN_SIDE_PX else slice(0, height)
 
 
-def _plate_depth(thumbnail: Array) -> int:
+def _plate_depth(thumbnail: Array, detail: Array) -> int:
     """How many rows at the top show nothing, down to a straight edge. Anatomy may show little, but has no such edge."""
-    detail = _row_detail(thumbnail)
     busy = np.quantile(detail, 0.9)
     quiet_rows = int(np.argmax(detail > QUIET_SHARE * busy))
+    if not quiet_rows:
+        return 0
     steps = _row_steps(thumbnail)
     last_row = min(quiet_rows + BAND_PX, len(steps) - EDGE_REACH_PX)
     for row in range(MIN_PLATE_PX, last_row):

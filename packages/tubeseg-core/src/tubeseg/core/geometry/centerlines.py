@@ -20,7 +20,8 @@ def as_centerline(points: ArrayLike) -> Array:
 
 def arc_lengths(line: Array) -> Array:
     """Return the distance along `line` to each of its points."""
-    return np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(line, axis=0).T))])
+    steps = line[1:] - line[:-1]
+    return np.concatenate([[0.0], np.hypot(steps[:, 0], steps[:, 1]).cumsum()])
 
 
 def resample(line: Array, step: float) -> Array:

@@ -100,6 +100,9 @@ class Frame:
         part = pixels[low[0] : high[0], low[1] : high[1]]
         rows, cols = np.maximum(np.round((high - low) * scale), 1).astype(int).tolist()
         frame = Frame.of(pixels.shape).crop(low[0], low[1], part.shape[:2]).resize((rows, cols))
+        # Halving is several times quicker than averaging by an uneven factor.
+        while (np.array(part.shape[:2]) % 2 == 0).all() and part.shape[0] > 2.5 * rows and part.shape[1] > 2.5 * cols:
+            part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         return cv2.resize(part, (cols, rows), interpolation=cv2.INTER_AREA), frame
 
     def _then(self, linear: Array, shift: Array, shape: Shape) -> "Frame":

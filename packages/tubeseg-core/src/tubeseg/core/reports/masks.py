@@ -9,7 +9,7 @@ import numpy as np
 from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import REVIEWER, Device, Findings, Fitness
 from tubeseg.core.gate import NEWBORN_SIZE
-from tubeseg.core.geometry import Array, Frame, Shape, Spacing, draw_centerline, resample
+from tubeseg.core.geometry import Array, Frame, Shape, Spacing, arc_lengths, draw_centerline, resample
 from tubeseg.core.reports.pictures import save_picture
 from tubeseg.core.reports.wording import device_type, is_for_infants
 from tubeseg.core.support.errors import TubesegError
@@ -18,7 +18,7 @@ WIDEST_SHARE_OF_FILM = 0.1
 THINNEST_PX = 1.0
 REACH_IN_WIDTHS = 1.25  # a trace may follow a stripe in the tube's wall, a whole width from the far side
 LEAST_SHARE_SEEN = 0.25
-STEP_PX = 0.25
+STEPS_PER_REACH = 6
 
 
 def device_masks(findings: Findings) -> list[Array]:
@@ -32,18 +32,17 @@ def device_masks(findings: Findings) -> list[Array]:
     shape = findings.shape
     stretch = findings.adult_mm / np.sqrt(findings.adult_mm.prod())
     widths = [_width_px(findings, device, shape) for device in findings.devices]
-    drawn = [
-        _band(device.centerline, width, shape, stretch) for device, width in zip(findings.devices, widths, strict=True)
-    ]
-    if findings.width_map is None or not drawn:
-        return drawn
+    outlined = [np.empty(0, np.intp)] * len(widths)
+    if findings.width_map is not None and widths:
+        outlined = _shared_out(_on_film(*findings.width_map, shape) >= 0.5, findings.devices, widths, stretch)
 
-    chances, frame = findings.width_map
-    outlined = _shared_out(_on_film(chances, frame, shape) >= 0.5, findings.devices, widths, stretch)
     masks = []
-    for device, band, outline in zip(findings.devices, drawn, outlined, strict=True):
-        was_seen = device.found_by != REVIEWER and outline.sum() >= LEAST_SHARE_SEEN * band.sum()
-        masks.append(outline if was_seen else band)
+    for device, width, outline in zip(findings.devices, widths, outlined, strict=True):
+        area_px = arc_lengths(device.centerline * stretch)[-1] * width
+        was_seen = device.found_by != REVIEWER and len(outline) > LEAST_SHARE_SEEN * area_px
+        mask = np.zeros(shape, bool)
+        mask.put(outline if was_seen else _band(device.centerline, width, shape, stretch), True)
+        masks.append(mask)
     return masks
 
 
@@ -76,8 +75,8 @@ def write_map(film: Radiograph, findings: Findings, out: Path, stem: str) -> dic
 def _picture(masks: Iterable[Array], shape: Shape) -> Array:
     picture = np.zeros(shape, np.uint8)
     for mask in masks:
-        picture[mask] = 255
-    return picture
+        picture |= mask.view(np.uint8)
+    return picture * np.uint8(255)
 
 
 def _on_film(chances: Array, frame: Frame, shape: Shape) -> Array:
@@ -103,35 +102,43 @@ def _distances(pixels: Array, line: Array, stretch: Array, reach: float) -> Arra
     """From each of (n, 2) `pixels` to `line`, on square pixels. Infinite beyond `reach`, and past either end."""
     from scipy.spatial import KDTree
 
-    points, places = resample(line * stretch, STEP_PX), pixels * stretch
-    distances, nearest = KDTree(points).query(places, distance_upper_bound=reach + STEP_PX)
-    for end, before in ((0, 1), (len(points) - 1, len(points) - 2)):
-        past_px = (places - points[end]) @ (points[end] - points[before]) / STEP_PX
-        distances[(nearest == end) & (past_px > 0.5)] = np.inf
-    return np.where(distances <= reach, distances, np.inf)
+    step_px = max(reach / STEPS_PER_REACH, 1)
+    points, places = resample(line * stretch, step_px), pixels * stretch
+    headings = np.gradient(points, axis=0)
+    headings /= np.maximum(np.hypot(*headings.T), 1e-9)[:, None]
+    nearest = KDTree(points).query(places, distance_upper_bound=reach + step_px)[1]
+    near = np.flatnonzero(nearest < len(points))
+    nearest, offsets = nearest[near], places[near] - points[nearest[near]]
+    along = (offsets * headings[nearest]).sum(axis=1)
+    # Each point stands for a straight piece of the line, one step long.
+    away = np.hypot(*(offsets - np.clip(along, -step_px / 2, step_px / 2)[:, None] * headings[nearest]).T)
+    is_past_end = ((nearest == 0) & (along < -0.5)) | ((nearest == len(points) - 1) & (along > 0.5))
+    distances = np.full(len(pixels), np.inf)
+    distances[near] = np.where(is_past_end | (away > reach), np.inf, away)
+    return distances
 
 
 def _band(line: Array, width_px: float, shape: Shape, stretch: Array) -> Array:
-    """The pixels whose centres lie within half a width of `line`. Its ends are cut square."""
+    """The indices, in the flattened film, of the pixels within half a width of `line`. Its ends are cut square."""
     roughly = np.zeros(shape, np.uint8)
     draw_centerline(roughly, line, width_px=width_px / stretch.min() + 4)
-    mask = roughly.view(bool)
-    pixels = np.argwhere(mask)
-    mask[mask] = np.isfinite(_distances(pixels, line, stretch, width_px / 2))
-    return mask
+    pixels = np.flatnonzero(roughly.view(bool))
+    return pixels[np.isfinite(_distances(_places(pixels, shape), line, stretch, width_px / 2))]
+
+
+def _places(pixels: Array, shape: Shape) -> Array:
+    return np.column_stack(np.unravel_index(pixels, shape))
 
 
 def _shared_out(outline: Array, devices: tuple[Device, ...], widths: list[float], stretch: Array) -> list[Array]:
     """Give each outlined pixel to the device that is fewest widths away, and to any other that crosses it."""
-    pixels = np.argwhere(outline)
+    pixels = np.flatnonzero(outline)
+    places = _places(pixels, outline.shape)
     widths_away = np.array(
         [
-            _distances(pixels, device.centerline, stretch, REACH_IN_WIDTHS * width + 1) / width
+            _distances(places, device.centerline, stretch, REACH_IN_WIDTHS * width + 1) / width
             for device, width in zip(devices, widths, strict=True)
         ]
     )
     belongs = np.isfinite(widths_away) & (widths_away <= np.maximum(widths_away.min(axis=0), 0.5))
-    masks = [np.zeros_like(outline) for _ in devices]
-    for mask, own in zip(masks, belongs, strict=True):
-        mask[outline] = own
-    return masks
+    return [pixels[own] for own in belongs]

@@ -16,6 +16,7 @@ from tubeseg.core.rules.assessing import END_DOUBTS, fitness_of
 from tubeseg.core.rules.lines import (
     DOWN,
     LEFT,
+    TOO_SHORT,
     LineRule,
     Opinion,
     climb_mm,
@@ -27,7 +28,6 @@ from tubeseg.core.rules.lines import (
 
 AIRWAY = Verdict("airway", "in an airway", Urgency.CRITICAL)
 COILED = Verdict("coiled", "coiled", Urgency.HIGH)
-TOO_SHORT = Verdict("too_short", "too short", Urgency.HIGH)
 TIP_NOT_SEEN = Verdict("tip_not_seen", "passes the diaphragm, tip not seen", Urgency.LOW)
 
 TYPICAL_HIATUS_MM = np.array([125.0, 27.0])  # from the carina, for a film that stops above the diaphragm

@@ -6,7 +6,16 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tubeseg.core.findings import INDETERMINATE, NOT_ASSESSED, Assessment, Device, Findings, Measurement, Verdict
+from tubeseg.core.findings import (
+    INDETERMINATE,
+    NOT_ASSESSED,
+    Assessment,
+    Device,
+    Findings,
+    Measurement,
+    Urgency,
+    Verdict,
+)
 from tubeseg.core.findings.assessment import Side
 from tubeseg.core.gate import CHILD_REASON
 from tubeseg.core.geometry import Array, resample
@@ -17,6 +26,7 @@ from tubeseg.core.rules.limits import check_limits
 STEP_MM = 2.0
 DOWN, LEFT = 0, 1  # the columns of a course. The patient's left is the picture's right.
 SURE_LANDMARK_FROM = 0.3
+TOO_SHORT = Verdict("too_short", "too short", Urgency.HIGH)
 
 
 class Opinion(NamedTuple):

@@ -15,6 +15,7 @@ from tubeseg.core.rules.lines import (
     DOWN,
     LEFT,
     STEP_MM,
+    TOO_SHORT,
     LineRule,
     Opinion,
     climb_mm,
@@ -26,7 +27,6 @@ from tubeseg.core.rules.lines import (
 
 WRONG_VESSEL = Verdict("wrong_vessel", "in the wrong vessel", Urgency.URGENT)
 TOO_DEEP = Verdict("too_deep", "too deep", Urgency.HIGH)
-TOO_SHORT = Verdict("too_short", "too short", Urgency.HIGH)
 PULMONARY_ARTERY = Verdict("pulmonary_artery", "in a pulmonary artery", Urgency.LOW)
 
 JUNCTION = "cavoatrial"

@@ -78,9 +78,3 @@ class RetinaNet(nn.Module):
 def encode(boxes: Tensor, anchors: Tensor) -> Tensor:
     """The offsets that turn (..., 4) `anchors` into `boxes`."""
     return torch.cat([(boxes[..., :2] - anchors[..., :2]) / STRIDE, (boxes[..., 2:] / anchors[..., 2:]).log()], -1)
-
-
-def decode(offsets: Tensor, anchors: Tensor) -> Tensor:
-    """The inverse of `encode`. Boxes are never clipped to the image, which would move their centres."""
-    sizes = offsets[..., 2:].clamp(-2, 2).exp() * anchors[..., 2:]
-    return torch.cat([offsets[..., :2] * STRIDE + anchors[..., :2], sizes], -1)

@@ -49,11 +49,14 @@ class RunState:
         self.network.load_state_dict(parts.pop("network"))
         for name, value in parts.pop("average").items():
             self.average[name].copy_(value)
-        moments = {int(index): state for index, state in parts.items()}
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
-        for parameter, state in self.optimizer.state.items():  # the fused step needs matching memory layouts
-            for name in state.keys() - {"step"}:
-                state[name] = torch.empty_like(parameter).copy_(state[name])
+        parameters = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
+        for index, moments in parts.items():
+            parameter = parameters[int(index)]
+            # The fused step needs each moment in its parameter's memory layout.
+            self.optimizer.state[parameter] = {
+                name: value.to(parameter.device) if name == "step" else torch.empty_like(parameter).copy_(value)
+                for name, value in moments.items()
+            }
         self.steps_done, self.best_val_loss = int(header["steps_done"]), header.get("best_val_loss")
 
 
