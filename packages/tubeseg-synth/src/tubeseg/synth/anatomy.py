@@ -18,6 +18,9 @@ LARGEST_INFANT = INFANT_BELOW_SIZE - 0.02
 # How far each landmark strays from its typical place on the training films.
 SCATTER_MM = {"carina": 1, "cavoatrial": 11, "hiatus": 17, "left_dome": 22, "right_dome": 24}
 TILT_TRUST = 0.6  # one dome is often raised, which is no tilt
+# Fitted so that the lean follows that of the real ETTs in the training films.
+TRACHEA_DARKNESS = 0.04
+COST_OF_LEAN = 0.4
 
 
 def fit_anatomy(
@@ -106,7 +109,8 @@ def _trachea_slope(pixels: Array, carina: Point, mm_per_pixel: Array) -> float:
     across = np.array([-14, -11, -4, 0, 4, 11, 14])
     rows = carina.row - up / mm_per_pixel[0]
     cols = carina.col + (slopes[:, None, None] * up + across) / mm_per_pixel[1]
-    levels = levels_at(pixels, rows, cols).mean(axis=1)
-    walls = np.minimum(levels[:, :2].mean(axis=1), levels[:, 5:].mean(axis=1))
-    darkness = walls - levels[:, 2:5].mean(axis=1)
-    return float(slopes[np.argmax(darkness - 0.12 * slopes**2)])
+    levels = levels_at(pixels, rows, cols)
+    walls = np.minimum(levels[..., :2].mean(axis=-1), levels[..., 5:].mean(axis=-1))
+    # It must be dark all the way up. A lung is far darker, but only between its ribs.
+    darkness = np.minimum(walls - levels[..., 2:5].mean(axis=-1), TRACHEA_DARKNESS).mean(axis=1)
+    return float(slopes[np.argmax(darkness - COST_OF_LEAN * slopes**2)])

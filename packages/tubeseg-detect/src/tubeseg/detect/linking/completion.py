@@ -14,6 +14,8 @@ from tubeseg.detect.linking.maps import Maps
 # Lengths are in the follower's pixels, of about 0.45 mm.
 RAGGED_PX = 50
 """How much of each end of a rough line is followed again."""
+RUN_UP_PX = 150
+"""How much is followed again if that finds no tip."""
 AT_EDGE_PX = 14
 """A line that starts this near the film's edge has no further to be followed back."""
 FULL_SUPPORT = 0.5
@@ -41,6 +43,10 @@ class Completion:
         """`rough` from its entry to its end, with how it ends."""
         line = self.fine.to_frame(rough.centerline)
         forwards = self._followed(Trail(shortened(line, RAGGED_PX), rough.type))
+        if forwards.tip_chance < SURE_TIP_FROM and forwards.end != "leaves_film":
+            # The rough line may have run on past the tip, or strayed.
+            again = self._followed(Trail(shortened(line, RUN_UP_PX), rough.type))
+            forwards = again if again.tip_chance >= SURE_TIP_FROM else forwards
         line = forwards.line
         if edge_margins(line[:1], self.pixels.shape) > AT_EDGE_PX:
             backwards = Trail(shortened(line[::-1], RAGGED_PX / 2), rough.type, backwards=True)

@@ -18,8 +18,12 @@ SHORTEST_SEED_PX = 18
 SHORTEST_PX = 35
 CLEAREST_PX = 50
 THROUGHOUT_WEIGHT = 0.3
+FAR_END_PX = 70
+DENIED_BELOW = 0.2
 CLAIM_WIDTH_PX = 5
 MOSTLY = 0.6
+OWN_COURSE_PX = 80
+"""A line that runs alone for this long is a new one, however much it shares."""
 NAMED_FROM = 0.5
 PLAIN_FROM = 0.93
 OVERLAP_FROM = 0.75
@@ -66,7 +70,8 @@ class Linker:
 
     def _is_new(self, device: Device, claimed: Array) -> bool:
         free_px = (values_at(claimed, device.centerline) == 0).sum()
-        return free_px >= max(0.7 * SHORTEST_PX, (1 - MOSTLY) * len(device.centerline)) or self._may_overlap(device)
+        needed_px = np.clip((1 - MOSTLY) * len(device.centerline), 0.7 * SHORTEST_PX, OWN_COURSE_PX)
+        return free_px >= needed_px or self._may_overlap(device)
 
     def _may_overlap(self, device: Device) -> bool:
         """A gastric tube can lie behind an airway tube for all of its length."""
@@ -78,7 +83,7 @@ class Linker:
 
     def _is_plain(self, device: Device) -> bool:
         """Whether it is plainly a line, though its type is less sure. A misplaced one looks like no type for long."""
-        return device.confidence >= NAMED_FROM and self._clarity(device.centerline, 1.0) >= PLAIN_FROM
+        return device.confidence >= NAMED_FROM and self._clarity(device.centerline, 1.0, 1.0) >= PLAIN_FROM
 
     def _completed(self, rough: Device) -> Device:
         """`rough`, followed. Its whole course then names its type, and a new type is followed afresh."""
@@ -90,23 +95,35 @@ class Linker:
         return replace(followed, centerline=line, confidence=self._confidence(line, followed.type))
 
     def _typed(self, line: Array) -> Device:
-        """`line` as the device that it looks most like, from entry to end."""
+        """`line` as the device that it looks most like, from entry to end.
+
+        In the neck one tube is like another. So one whose far end is plainly not of that type takes its far end's.
+        """
+        name = _likeliest(self._shares(line))
+        line = self._from_entry(line, name)
+        far_end = self._shares(line[-FAR_END_PX:])
+        if far_end[name] < DENIED_BELOW and self._type(_likeliest(far_end)).entry == self._type(name).entry:
+            name = _likeliest(far_end)
+        return Device(name, line, self._confidence(line, name))
+
+    def _from_entry(self, line: Array, name: str) -> Array:
+        return from_entry(line, self._type(name).entry, self.maps.frame.shape)
+
+    def _shares(self, line: Array) -> dict[str, float]:
+        """How much of what is seen of `line` looks like each type."""
         seen = values_at(self.maps.likelihood, line)
         shares = values_at(self.maps.types, line) @ seen / max(seen.sum(), 1e-6)
-        by_name = dict(zip(self.maps.type_names, shares, strict=True))
-        named = {name: share for name, share in by_name.items() if name != UNKNOWN_TYPE and share >= NAMED_FROM}
-        candidates = named or by_name
-        name = max(candidates, key=candidates.__getitem__)
-        entry = self._type(name).entry
-        return Device(name, from_entry(line, entry, self.maps.frame.shape), self._confidence(line, name))
+        return dict(zip(self.maps.type_names, shares, strict=True))
 
     def _confidence(self, line: Array, name: str) -> float:
-        return self._clarity(line, values_at(self.maps.types[self.maps.type_names.index(name)], line))
+        types = values_at(self.maps.types, line)
+        alike = [self._type(other).entry == self._type(name).entry for other in self.maps.type_names]
+        return self._clarity(line, types[self.maps.type_names.index(name)], np.minimum(types[alike].sum(0), 1))
 
-    def _clarity(self, line: Array, of_type: Array | float) -> float:
+    def _clarity(self, line: Array, of_type: Array | float, of_alike: Array | float) -> float:
         """A real line is unmistakable somewhere, and plausible all along. A lead is seldom both."""
         clearest = np.sort(values_at(self.maps.likelihood, line) * of_type)[-CLEAREST_PX:].mean()
-        throughout = (values_at(self.maps.nearby, line) * of_type).mean()
+        throughout = (values_at(self.maps.nearby, line) * of_alike).mean()
         return float(clearest * throughout**THROUGHOUT_WEIGHT)
 
     def _site_is_taken(self, device: Device, others: list[Device]) -> bool:
@@ -115,6 +132,12 @@ class Linker:
 
     def _type(self, name: str) -> DeviceType:
         return self.device_types.get(name, self.device_types[UNKNOWN_TYPE])
+
+
+def _likeliest(shares: Mapping[str, float]) -> str:
+    named = {name: share for name, share in shares.items() if name != UNKNOWN_TYPE and share >= NAMED_FROM}
+    candidates = named or shares
+    return max(candidates, key=candidates.__getitem__)
 
 
 def _longest_run(line: Array, wanted: Array) -> Array:

@@ -24,7 +24,10 @@ OTHER_TYPE_WEIGHT = 0.5
 EMPTY_FILM_WEIGHT = 0.7
 SYNTHETIC_SHARE = 0.15
 BACKWARDS_SHARE = 0.14
-NEAR_END_SHARE = 0.65
+NEAR_END_SHARE = 0.6
+BEND_STEP_PX = 24
+STRAIGHT_RADIANS = 0.06
+"""A straight step is drawn as often as one that turns this much."""
 SHORTEST_PX = 50
 AHEAD_PX = STRIP_PX[0] - BEHIND_PX
 TIP_SPREAD_CELLS = 1.2
@@ -64,8 +67,8 @@ class FollowerTask:
         backwards = rng.random() < BACKWARDS_SHARE * (0.4 if device.type == "ett" else 1)
         line = device.centerline[::-1] if backwards else device.centerline
         length = arc_lengths(line)[-1]
-        left_px = rng.uniform(3, AHEAD_PX) if rng.random() < NEAR_END_SHARE else rng.uniform(0, length)
-        followed = max(length - left_px, rng.uniform(20, 40))
+        left_px = rng.uniform(3, AHEAD_PX) if rng.random() < NEAR_END_SHARE else _before_bend(rng, line)
+        followed = max(length - max(left_px, 3), rng.uniform(20, 40))
         zoom = log_uniform(rng, 0.78, 1.25)
         behind = _roughened(rng, stretch_of(line, followed - 1.3 * BEHIND_PX, followed))
         frame = strip_ahead(behind, zoom=zoom, turn_deg=rng.normal(0, 5))
@@ -100,6 +103,14 @@ class FollowerTask:
         wanted = torch.cat([blobs * has_tip, ~has_tip], 1)
         log_chances = torch.cat([tip.flatten(1), no_tip], 1).log_softmax(1)
         return course_loss + functional.kl_div(log_chances, wanted, reduction="batchmean")
+
+
+def _before_bend(rng: np.random.Generator, line: Array) -> float:
+    """How far from its end to start on `line`. Lines are lost at their bends, so most starts have one ahead."""
+    steps = np.diff(resample(line[::-1], BEND_STEP_PX), axis=0) @ np.array([1, 1j])
+    weights = STRAIGHT_RADIANS + np.abs(np.angle(steps[1:] * steps[:-1].conj()))
+    bend_px = (1 + rng.choice(len(weights), p=weights / weights.sum())) * np.abs(steps).mean()
+    return float(bend_px + rng.uniform(-0.15, 0.6) * AHEAD_PX)
 
 
 def _roughened(rng: np.random.Generator, line: Array) -> Array:
