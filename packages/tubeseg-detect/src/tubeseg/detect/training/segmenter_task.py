@@ -11,6 +11,7 @@ from torch.nn import functional
 from tubeseg.core.devices import UNKNOWN_TYPE
 from tubeseg.core.geometry import Array, Frame, draw_centerline, resample
 from tubeseg.core.labels import Label
+from tubeseg.core.plugins import installed
 from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
 from tubeseg.detect.preprocessing import segmenter_channels
 from tubeseg.detect.strips import draw_line, last_stretch
@@ -26,7 +27,8 @@ WHOLE_FILM_REDUCTION = 4
 CLASS_WEIGHTS = (1.0, 1.5, 1.5)
 BEYOND_LOST_PX = {"gastric": 160}
 BEYOND_OTHER_LOST_PX = 60
-WIDEST_DEVICE_PX = 27
+WIDEST_DEVICE_MM = 11
+PIXEL_MM = 0.75
 # The channels of an example's masks. One for each type follows.
 CATHETER, TEXT, UNKNOWN, TYPES = range(4)
 
@@ -35,7 +37,7 @@ def _weight(label: Label) -> float:
     if label.devices is None:
         return 0
     has_abdomen = label.is_child and label.carina is None
-    return 0.55 + 0.45 * len({device.type for device in label.devices}) + 2.5 * has_abdomen
+    return 0.55 + 0.45 * len({device.type for device in label.devices}) + 4 * has_abdomen
 
 
 class SegmenterTask:
@@ -93,7 +95,7 @@ class SegmenterTask:
     def _masks(self, scene: Scene, frame: Frame, width_px: int) -> Array:
         """(channels, rows, cols): where there is a catheter, text, no knowing, and each type."""
         masks = np.zeros((TYPES + len(self.types), *frame.shape), np.uint8)
-        scale = np.sqrt(abs(np.linalg.det(frame.matrix))) * OVERSAMPLING
+        scale = frame.zoom * OVERSAMPLING
         for device in scene.label.devices or ():
             line = frame.to_frame(device.centerline)
             channel = TYPES + self.types.index(device.type if device.type in self.types else UNKNOWN_TYPE)
@@ -144,7 +146,7 @@ def _fill_beyond(mask: Array, line: Array, reach_px: float) -> None:
 def _details(scene: Scene, frame: Frame) -> Array:
     """(3, rows, cols): the centrelines, the devices' whole width, and where that width is known.
 
-    Only a synthetic device has an exact mask. Of a real one, no more is known than its centreline.
+    Only a synthetic device has an exact mask. Of a real one, the centreline is known, and how wide its type can be.
     """
     centerlines, body = np.zeros((2, *frame.shape), np.float32)
     near_real = np.zeros(frame.shape, np.uint8)
@@ -154,11 +156,18 @@ def _details(scene: Scene, frame: Frame) -> Array:
         line = frame.to_frame(device.centerline)
         np.maximum(centerlines, draw_line(frame.shape, line, 2), out=centerlines)
         if number < real_count:
-            draw_centerline(near_real, line, width_px=WIDEST_DEVICE_PX)
+            draw_centerline(near_real, line, width_px=_widest_px(device.type, frame))
     if real_count < len(devices):
         body = frame.apply(scene.sample.device_masks.any(0).astype(np.float32), fill=0)
     on_stripe = (centerlines > 0.99) & (near_real > 0)
     return np.stack([centerlines, np.maximum(body, on_stripe), (near_real == 0) | on_stripe], dtype=np.float32)
+
+
+def _widest_px(device_type: str, frame: Frame) -> float:
+    """The band that a real device must lie in. Its centreline may be a stripe in either of its walls."""
+    kind = installed().device_types.get(device_type)
+    width_mm = kind.width_mm if kind and device_type != UNKNOWN_TYPE else WIDEST_DEVICE_MM
+    return 2 * width_mm / PIXEL_MM * frame.zoom * OVERSAMPLING
 
 
 def _claims(masks: Tensor, logits: Tensor, width_px: int) -> Tensor:
