@@ -161,7 +161,7 @@ class LandmarkDetector:
     def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph, findings: Findings) -> Findings:
         carina, tip, stoma_tip = (vote(looks, name) for name in ("carina", "ett_tip", "tracheostomy_tip"))
         course = float(np.mean([look.course_above(tip.centre, "ett") for look in looks]))
-        presence = (tip.score + course) / 2
+        presence = _sharpened((tip.score + course) / 2)
         found = {}
         if presence >= TUBE_FROM:
             found["ett_tip"] = self._tip(tip, looks, frame, film)
@@ -207,6 +207,11 @@ def _close_frames(pixels: Array, overview: Look) -> Iterator[Frame]:
         top, left = carina - (rows * down, cols / 2)
         frame = Frame.of(pixels.shape).crop(top, left, (rows, cols)).resize(CLOSE_LOOK_PX)
         yield frame.mirror() if mirrored else frame
+
+
+def _sharpened(score: float) -> float:
+    """The chance that a score stands for. The focal loss holds scores near a half, at about the root of their odds."""
+    return score**2 / (score**2 + (1 - score) ** 2)
 
 
 def _sureness(found: Vote) -> float:

@@ -163,7 +163,12 @@ class CatheterSegmenter:
 
 def _ett_presence(maps: Maps, devices: list[Device]) -> float:
     """How plainly the maps show an ETT. A stage that lists one is never sure that there is none."""
-    by_row = (maps.likelihood * maps.types[maps.type_names.index("ett")]).max(axis=1)
-    # Cubed, because in the neck any tube is half an ETT to this network.
-    shown = float(np.sort(by_row)[-ETT_ROWS:].mean() ** 3)
+    types = dict(zip(maps.type_names, maps.types, strict=True))
+    ett = maps.likelihood * types["ett"]
+    # In the neck any tube is half an ETT to this network, so it must also be unlike a gastric tube somewhere.
+    shown = _plainest(ett) ** 2 * _plainest(ett * (1 - types.get("gastric", 0)))
     return max([shown, *(device.confidence / 2 for device in devices if device.type == "ett")])
+
+
+def _plainest(chances: Array) -> float:
+    return float(np.sort(chances.max(axis=1))[-ETT_ROWS:].mean())

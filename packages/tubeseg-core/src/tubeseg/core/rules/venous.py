@@ -37,6 +37,8 @@ OFF_CAVA_MM = 35.0  # a tip this far to one side of the junction is in another v
 CAVA_RADIUS_MM = 10.0
 HEART_LOOP_MM = 30.0  # how far a line swings left and climbs again on its way through the right ventricle
 TURNED_BACK_MM = 10.0
+MEANT_TO_BE_DEEP = "a dialysis line may be meant to lie in the atrium"
+MAY_RUN_ON = "a dialysis line may be meant to lie in the atrium, and a pulmonary artery catheter to run on unseen"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +52,7 @@ class VenousRule(LineRule):
     cava_above_carina_mm
         Where the superior vena cava starts. A tip above that is too short.
     margin_mm
-        A tip that is inside those limits by less than this is ``indeterminate``, as the landmarks are no surer.
+        A tip that is within this of either limit is ``indeterminate``, as the landmarks are no surer.
     sideways_mm
         How far to one side of the junction a tip in the superior vena cava may lie.
     """
@@ -84,22 +86,23 @@ class VenousRule(LineRule):
         if wrong_turn:
             return Opinion(WRONG_VESSEL, (wrong_turn,))
 
+        placed_by = (device.found_by, findings.landmarks["carina"].found_by, findings.landmarks[JUNCTION].found_by)
+        margin_mm = 0 if set(placed_by) == {REVIEWER} else self.margin_mm
         # A line that is lost beyond the limit can only be deeper still.
         past_mm = float(course[-1, DOWN] - junction[DOWN])
-        if past_mm > self.deep_mm and abs(course[-1, LEFT]) < CENTRAL_MM:
-            reasons = (f"withdraw it by about {past_mm:.0f} mm", "a dialysis line may be meant to lie in the atrium")
-            return Opinion(TOO_DEEP, reasons, -past_mm)
+        if past_mm > self.deep_mm + margin_mm and abs(course[-1, LEFT]) < CENTRAL_MM:
+            meant = MEANT_TO_BE_DEEP if device.end == "tip" else MAY_RUN_ON
+            return Opinion(TOO_DEEP, (f"withdraw it by about {past_mm:.0f} mm", meant), -past_mm)
         if device.end != "tip":
             return unsure(END_DOUBTS[device.end])
-        placed_by = (device.found_by, findings.landmarks["carina"].found_by, findings.landmarks[JUNCTION].found_by)
-        return self._in_cava(course, junction, margin_mm=0 if set(placed_by) == {REVIEWER} else self.margin_mm)
+        return self._in_cava(course, junction, margin_mm=margin_mm)
 
     def _in_cava(self, course: Array, junction: Array, *, margin_mm: float) -> Opinion:
-        """The verdict on a real tip that is not too deep."""
+        """The verdict on a real tip that is not plainly too deep."""
         tip = course[-1]
         into_cava_mm = tip[DOWN] + self.cava_above_carina_mm
         beside_mm = abs(tip[LEFT] - junction[LEFT])
-        if into_cava_mm < 0 or abs(tip[LEFT]) > CENTRAL_MM + abs(junction[LEFT]):
+        if into_cava_mm < -margin_mm or abs(tip[LEFT]) > CENTRAL_MM + abs(junction[LEFT]):
             return _too_short(tip, junction)
         if beside_mm > self.sideways_mm:
             if tip[DOWN] < 0:

@@ -20,9 +20,12 @@ AT_EDGE_PX = 14
 """A line that starts this near the film's edge has no further to be followed back."""
 FULL_SUPPORT = 0.5
 """The segmenter's likelihood at which it fully agrees with the follower."""
+FULL_TYPE_SUPPORT = 0.4
+PLAIN_FROM = 0.55
+"""A rough line ends where its chance of being of its type falls below this."""
 SUPPORT_NEEDED = 0.3
-SUPPORT_NEEDED_BACKWARDS = 0.7
-UNSUPPORTED_PX = 80
+SUPPORT_NEEDED_BACKWARDS = 0.9
+UNSUPPORTED_PX = 50
 """How far the follower may go alone, if it then finds the tip or the film's edge."""
 SURE_TIP_FROM = 0.35
 
@@ -37,11 +40,11 @@ class Completion:
     def __init__(self, follower: LineFollower, film: Radiograph, maps: Maps) -> None:
         self.follower = follower
         self.pixels, self.fine = follower.image(film, maps.frame)
-        self.support = np.minimum(maps.nearby / FULL_SUPPORT, 1)
+        self.maps = maps
 
     def __call__(self, rough: Device) -> Device:
         """`rough` from its entry to its end, with how it ends."""
-        line = self.fine.to_frame(rough.centerline)
+        line = self.fine.to_frame(self._trimmed(rough))
         forwards = self._followed(Trail(shortened(line, RAGGED_PX), rough.type))
         if forwards.tip_chance < SURE_TIP_FROM and forwards.end != "leaves_film":
             # The rough line may have run on past the tip, or strayed.
@@ -55,16 +58,32 @@ class Completion:
         end = "lost" if is_unsure else forwards.end
         return replace(rough, centerline=self.fine.to_source(line), end=end)
 
+    def _trimmed(self, rough: Device) -> Array:
+        """The rough line, less any piece of another type that was joined on past its end."""
+        line = rough.centerline
+        credit = np.cumsum(self._of_type(rough.type, line) * values_at(self.maps.nearby, line) - PLAIN_FROM)
+        return line[: max(int(credit.argmax()) + 1, len(line) // 2)]
+
     def _followed(self, start: Trail) -> Trail:
         trail = self.follower.follow(self.pixels, start, goes_on=lambda trail: self._cut(start, trail) is None)
         cut = self._cut(start, trail, is_finished=True)
         return trail if cut is None else replace(trail, line=cut, end="lost")
 
+    def _support(self, trail: Trail, points: Array) -> Array:
+        """How far the segmenter agrees at each point. Onwards, it must also see a line of this type."""
+        support = np.minimum(values_at(self.maps.nearby, points) / FULL_SUPPORT, 1)
+        if trail.backwards:
+            return support
+        return support * np.minimum(self._of_type(trail.type, points) / FULL_TYPE_SUPPORT, 1)
+
+    def _of_type(self, name: str, points: Array) -> Array:
+        return values_at(self.maps.types[self.maps.type_names.index(name)], points)
+
     def _cut(self, start: Trail, trail: Trail, *, is_finished: bool = False) -> Array | None:
         """The line up to where the segmenter's support runs out, or None if it holds to the end."""
         added = resample(trail.line[len(start.line) - 1 :], 1.0)
         needed = SUPPORT_NEEDED_BACKWARDS if trail.backwards else SUPPORT_NEEDED
-        credit = np.cumsum(values_at(self.support, self.fine.to_source(added)) - needed)
+        credit = np.cumsum(self._support(trail, self.fine.to_source(added)) - needed)
         has_ended_well = trail.end == "leaves_film" or trail.tip_chance >= SURE_TIP_FROM
         allowed_px = UNSUPPORTED_PX if has_ended_well or not is_finished else 0
         if credit.max() - credit[-1] <= allowed_px * needed:

@@ -10,14 +10,13 @@ from tubeseg.core.devices import UNKNOWN_TYPE, DeviceType
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Array, from_entry, resample, simplify
 from tubeseg.detect.linking.chains import chains
+from tubeseg.detect.linking.confidence import as_a_whole, clarity
 from tubeseg.detect.linking.cutoffs import Cutoffs
 from tubeseg.detect.linking.joining import values_at
 from tubeseg.detect.linking.maps import Maps
 
 SHORTEST_SEED_PX = 18
 SHORTEST_PX = 35
-CLEAREST_PX = 50
-THROUGHOUT_WEIGHT = 0.3
 FAR_END_PX = 70
 DENIED_BELOW = 0.2
 CLAIM_WIDTH_PX = 5
@@ -25,7 +24,6 @@ MOSTLY = 0.6
 OWN_COURSE_PX = 80
 """A line that runs alone for this long is a new one, however much it shares."""
 NAMED_FROM = 0.5
-PLAIN_FROM = 0.93
 OVERLAP_FROM = 0.75
 MOST_SEEDS = 14
 SEED_FROM = 0.75
@@ -65,8 +63,7 @@ class Linker:
             if len(free) < SHORTEST_SEED_PX:
                 return None
             rough = self._typed(free)
-        is_promising = rough.confidence >= SEED_FROM * self.cutoffs.least(rough.type) or self._is_plain(rough)
-        return rough if is_promising else None
+        return rough if rough.confidence >= SEED_FROM * self.cutoffs.least(rough.type) else None
 
     def _is_new(self, device: Device, claimed: Array) -> bool:
         free_px = (values_at(claimed, device.centerline) == 0).sum()
@@ -78,12 +75,7 @@ class Linker:
         return self._type(device.type).site is not None and device.confidence >= OVERLAP_FROM
 
     def _is_sure(self, device: Device) -> bool:
-        is_confident = device.confidence >= self.cutoffs.least(device.type) or self._is_plain(device)
-        return is_confident and len(device.centerline) >= SHORTEST_PX
-
-    def _is_plain(self, device: Device) -> bool:
-        """Whether it is plainly a line, though its type is less sure. A misplaced one looks like no type for long."""
-        return device.confidence >= NAMED_FROM and self._clarity(device.centerline, 1.0, 1.0) >= PLAIN_FROM
+        return device.confidence >= self.cutoffs.least(device.type) and len(device.centerline) >= SHORTEST_PX
 
     def _completed(self, rough: Device) -> Device:
         """`rough`, followed. Its whole course then names its type, and a new type is followed afresh."""
@@ -92,7 +84,10 @@ class Linker:
         if typed.type != rough.type:
             followed = self.complete(typed)
         line = resample(followed.centerline, 1.0)
-        return replace(followed, centerline=line, confidence=self._confidence(line, followed.type))
+        followed = replace(followed, centerline=line, confidence=self._confidence(line, followed.type))
+        if self._type(followed.type).site:  # such a tube is short by nature
+            return followed
+        return replace(followed, confidence=as_a_whole(self.maps, followed))
 
     def _typed(self, line: Array) -> Device:
         """`line` as the device that it looks most like, from entry to end.
@@ -118,13 +113,7 @@ class Linker:
     def _confidence(self, line: Array, name: str) -> float:
         types = values_at(self.maps.types, line)
         alike = [self._type(other).entry == self._type(name).entry for other in self.maps.type_names]
-        return self._clarity(line, types[self.maps.type_names.index(name)], np.minimum(types[alike].sum(0), 1))
-
-    def _clarity(self, line: Array, of_type: Array | float, of_alike: Array | float) -> float:
-        """A real line is unmistakable somewhere, and plausible all along. A lead is seldom both."""
-        clearest = np.sort(values_at(self.maps.likelihood, line) * of_type)[-CLEAREST_PX:].mean()
-        throughout = (values_at(self.maps.nearby, line) * of_alike).mean()
-        return float(clearest * throughout**THROUGHOUT_WEIGHT)
+        return clarity(self.maps, line, types[self.maps.type_names.index(name)], np.minimum(types[alike].sum(0), 1))
 
     def _site_is_taken(self, device: Device, others: list[Device]) -> bool:
         site = self._type(device.type).site
