@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from tubeseg.core.devices import CrossSection
-from tubeseg.core.devices.course import Pairs
+from tubeseg.core.devices.course import WEIGHTED_TIP_MM, Pairs
 from tubeseg.core.geometry import Array
 from tubeseg.synth.projection import chord, stripe_profile, wall_profile
 from tubeseg.synth.recipe import Stroke
@@ -17,7 +17,6 @@ from tubeseg.synth.recipe import Stroke
 TABLE_STEPS_PER_PX = 16
 HALO_PER_BLUR = 3  # the width of edge enhancement's halo, over that of the film's blur
 LOST_BELOW_CONTRAST = 0.25
-WEIGHTED_TIP_MM = 32
 WEIGHTED_TIP_ATTENUATION = 0.7
 SINGLE_LUMEN_WIDTH = 0.68  # as a share of a double-lumen tube's
 BAND_ATTENUATION = 1.2

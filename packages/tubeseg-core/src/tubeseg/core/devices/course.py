@@ -11,6 +11,7 @@ from tubeseg.core.support.files import finite
 TipStyle = Literal["plain", "bevel", "weighted"]
 Fitting = Literal["hub", "port", "cord", "valve"]
 Pairs = tuple[tuple[float, float], ...]
+WEIGHTED_TIP_MM = 32
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,7 @@ from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.training.stripes import Stripe
 from tubeseg.detect.training.task import Example
 
-TYPE_WEIGHTS = {"ett": 3.0, "tracheostomy": 1.0, "gastric": 1.6, "venous": 1.0}
+TYPE_WEIGHTS = {"ett": 3.0, "tracheostomy": 1.0, "gastric": 2.2, "venous": 1.0}
 OTHER_TYPE_WEIGHT = 0.5
 EMPTY_FILM_WEIGHT = 0.7
 SYNTHETIC_SHARE = 0.15

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tubeseg.core.devices.anatomy import Anatomy
-from tubeseg.core.devices.course import Course, Markings
+from tubeseg.core.devices.course import WEIGHTED_TIP_MM, Course, Markings
 from tubeseg.core.devices.courses.airway import bronchus, neck
 from tubeseg.core.devices.courses.choices import LEFT, choose, choose_side
 from tubeseg.core.devices.courses.paths import cut, cut_at_level, distance_to, jitter, length, stiffened, through
@@ -66,9 +66,18 @@ def gastric(
         markings = Markings(gaps_mm=tuple((place, place + 3) for place in np.arange(1, 4) * 16 * anatomy.size))
     label = _position_as_seen(anatomy, path, position)
     if rng.random() < 0.22 and not anatomy.is_infant and position != "tip_not_seen":
-        return Course(path, tip="weighted", position=label)
+        return Course(path, tip="weighted", markings=_outlet(rng), position=label)
     side_holes = (rng.uniform(45, 95) * anatomy.size,) if rng.random() < 0.7 else ()
     return Course(path, side_holes_mm=side_holes, markings=markings, position=label)
+
+
+def _outlet(rng: np.random.Generator) -> Markings:
+    """On most feeding tubes the outlet is clear plastic, which leaves a gap above the weight."""
+    if rng.random() < 0.25:
+        return Markings()
+    gap_mm, share = rng.uniform(5, 16), rng.uniform(0, 0.3)
+    places = WEIGHTED_TIP_MM + np.array([0, 1, gap_mm, gap_mm + 1])
+    return Markings(fading=tuple(zip(places, (1, share, share, 1), strict=True)))
 
 
 def oesophagus(rng: np.random.Generator, anatomy: Anatomy) -> Array:
