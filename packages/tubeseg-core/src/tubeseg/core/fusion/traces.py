@@ -75,9 +75,10 @@ def _is_confirmed(device_type: str, findings: Findings) -> bool:
 
 def _is_one_line(listed: Trace, other: Trace, findings: Findings, types: Mapping[str, DeviceType]) -> bool:
     first, second = listed.device, other.device
+    site, other_site = (types[device.type].site if device.type in types else None for device in (first, second))
+    if site and site == other_site:
+        return True
     if first.type == second.type:
-        if first.type in types and types[first.type].site:
-            return True
         # One stage's two traces are two lines, even where they share a vein.
         return listed.stage != other.stage and findings.same_line(first, second)
     if second.type == UNKNOWN_TYPE:

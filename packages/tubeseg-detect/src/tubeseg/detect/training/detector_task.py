@@ -20,8 +20,8 @@ from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.training.task import Example
 
 BOX_MM = 40
-GROUP_SHARES = {"ett": 0.33, "tracheostomy": 0.16, "gastric": 0.16, "other": 0.35}
-SYNTHETIC_SHARES = {"ett": 0.15, "tracheostomy": 0.25, "gastric": 0.3, "other": 0.65}
+GROUP_SHARES = {"ett": 0.26, "tracheostomy": 0.12, "gastric": 0.12, "other": 0.5}
+SYNTHETIC_SHARES = {"ett": 0.15, "tracheostomy": 0.25, "gastric": 0.4, "other": 0.8}
 CARINA_TRUST = {1: 0.65, 2: 1.2, 3: 1.6}
 """How much a carina's position counts, by its label's confidence: estimated, inferred or seen."""
 NOWHERE = (-1e4, -1e4)
@@ -61,7 +61,7 @@ class DetectorTask:
     def examples(self, rng: np.random.Generator) -> Iterator[Example]:
         scene = self.films.pick(rng)
         if rng.random() < SYNTHETIC_SHARES[_group(scene.label)]:
-            wants_ett = scene.label.airway_tube == "none" and rng.random() < 0.4
+            wants_ett = scene.label.airway_tube == "none" and rng.random() < 0.6
             scene = self.films.with_synthetic(
                 rng, scene, ("ett", "gastric")[: rng.integers(1, 3)] if wants_ett else None
             )

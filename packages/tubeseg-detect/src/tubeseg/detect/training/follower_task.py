@@ -21,7 +21,9 @@ from tubeseg.detect.training.task import Example
 
 TYPE_WEIGHTS = {"ett": 3.0, "tracheostomy": 1.0, "gastric": 2.2, "venous": 1.0}
 OTHER_TYPE_WEIGHT = 0.5
-EMPTY_FILM_WEIGHT = 0.7
+EMPTY_FILM_WEIGHT = 2.0
+ETT_ALONE_SHARE = 0.6
+"""Of the empty films. Real tubes with a gap are too few to teach that a stub may follow round a bend."""
 SYNTHETIC_SHARE = 0.15
 BACKWARDS_SHARE = 0.14
 NEAR_END_SHARE = 0.6
@@ -31,7 +33,7 @@ STRAIGHT_RADIANS = 0.06
 SHORTEST_PX = 50
 AHEAD_PX = STRIP_PX[0] - BEHIND_PX
 TIP_SPREAD_CELLS = 1.2
-STRIPE_EDITS = {Stripe.with_gap: 0.22, Stripe.faded: 0.12, Stripe.with_false_stub: 0.16}
+STRIPE_EDITS = {Stripe.with_gap: 0.3, Stripe.faded: 0.15, Stripe.with_false_stub: 0.12}
 NO_TIP = (np.nan, np.nan)
 
 
@@ -55,7 +57,9 @@ class FollowerTask:
     def examples(self, rng: np.random.Generator) -> Iterator[Example]:
         scene = self.films.pick(rng)
         real = scene.label.devices or ()
-        if not real or rng.random() < SYNTHETIC_SHARE:
+        if not real and "ett" not in scene.label.taken_types and rng.random() < ETT_ALONE_SHARE:
+            scene = self.films.with_synthetic(rng, scene, ["ett"])
+        elif not real or rng.random() < SYNTHETIC_SHARE:
             scene = self.films.with_synthetic(rng, scene)
         lines = [device for device in scene.label.devices or () if arc_lengths(device.centerline)[-1] > SHORTEST_PX]
         weights = np.array([_type_weight(device) for device in lines])
