@@ -98,6 +98,12 @@ def test_a_trace_takes_the_likelier_type_of_its_site_and_a_tracheostomy_is_only_
     assert found.assessment("tracheostomy").distance_mm == pytest.approx(55)
 
 
+def test_a_site_holds_one_tube_however_its_traces_differ():
+    stoma_tube = line("tracheostomy", [(-110, 30), (-100, 2), (-45, 0)], confidence=0.6)
+    found = analyse(detector(45, tracheostomy=0.6), segmenter(tube(45), stoma_tube))
+    assert (len(found.devices), found.assessment("ett").verdict) == (1, "indeterminate")
+
+
 def test_a_traced_tracheostomy_doubts_the_ett():
     assert "tracheostomy" in reasons(analyse(detector(45), segmenter(tube(45, kind="tracheostomy"))))
 

@@ -65,6 +65,8 @@ def test_gastric_verdicts(points, end, verdict, reason):
         ([(10, -70), (-90, -55), (-60, -28), (25, -25)], "tip", "good"),
         (INTO_CAVA, "lost", "indeterminate"),
         ([*INTO_CAVA, (58, -24)], "tip", "indeterminate"),
+        ([*INTO_CAVA, (63, -24)], "tip", "indeterminate"),
+        ([*INTO_CAVA[:2], (-33, -26)], "tip", "indeterminate"),
         ([*INTO_CAVA, (75, -22)], "tip", "too_deep"),
         ([*INTO_CAVA, (75, -22)], "lost", "too_deep"),
         (INTO_CAVA[:2], "tip", "too_short"),

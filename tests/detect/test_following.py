@@ -6,8 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
-from tubeseg.core.geometry import distances_to, resample
+from tubeseg.core.findings import Device
+from tubeseg.core.geometry import Frame, distances_to, resample
 from tubeseg.detect.following import LineFollower, Trail
+from tubeseg.detect.linking.completion import Completion
+from tubeseg.detect.linking.maps import Maps
 from tubeseg.detect.peaks import densest_patch
 from tubeseg.detect.strips import draw_line, strip_ahead
 
@@ -50,6 +53,26 @@ def test_a_line_that_runs_off_the_film_says_so():
     trail = followed(np.array([(300.0, 400), (900, 520)]), with_tip=False)
     assert trail.end == "leaves_film"
     assert 850 < trail.line[-1, 0] <= 863
+
+
+class SightedOnMaps(Sighted):
+    """Its film is the picture itself, and lies in the same pixels as the maps."""
+
+    def image(self, film, coarse):
+        return film, coarse
+
+
+@pytest.mark.parametrize("beyond", ["gastric", "venous"])
+def test_a_rough_line_that_was_joined_on_past_its_tip_is_brought_back(beyond):
+    """What lies beyond is either of another type, or of its own and not to be seen closely."""
+    rough = resample(np.array([(5.0, 250), (380, 250)]), 1)
+    pixels, likelihood = draw_line((512, 512), rough[:296], 4), draw_line((512, 512), rough, 4)
+    cv2.circle(pixels, (250, 300), 3, 5.0, -1)
+    is_venous = np.ones((512, 512), np.float32)
+    is_venous[302:] = beyond == "venous"
+    maps = Maps(likelihood, np.stack([is_venous, 1 - is_venous]), ("venous", "gastric"), Frame.of((512, 512)))
+    found = Completion(SightedOnMaps(), pixels, maps)(Device("venous", rough, 0.9))
+    assert (found.end, found.tip) == ("tip", pytest.approx((300, 250), abs=3))
 
 
 def test_a_strip_puts_the_end_of_the_line_at_its_top_heading_down():

@@ -71,5 +71,20 @@ def test_the_top_of_an_ett_is_not_listed_as_a_gastric_tube():
     assert [(device.type, device.end) for device in found] == [("ett", "tip")]
 
 
+def test_a_tube_that_runs_on_into_a_lung_is_gastric_though_most_of_it_looks_like_an_ett():
+    whole = np.array([(5.0, 250), (200, 250), (290, 200)])
+    pieces = ("ett", whole[:2]), ("gastric", [(205, 247), whole[2]])
+    found = link(*pieces, complete=lambda device: replace(device, centerline=whole, end="tip"))
+    assert [device.type for device in found] == ["gastric"]
+
+
+def test_a_long_line_that_ends_at_a_tip_is_the_surest():
+    def confidence(length, end):
+        line = ("venous", [(20, 200), (20 + length, 220)])
+        return link(line, complete=lambda device: replace(device, end=end))[0].confidence
+
+    assert confidence(300, "tip") > confidence(300, "lost") > confidence(80, "lost")
+
+
 def test_a_film_has_one_airway_tube():
     assert len(link(("ett", [(5, 250), (150, 250)]), ("ett", [(5, 300), (100, 300)]))) == 1

@@ -107,6 +107,18 @@ def test_a_tube_that_leaves_the_film_has_no_tip_and_is_not_good(seed):
     assert (tube.end == "leaves_film") == (tube.tip.row > 392)
 
 
+def test_a_feeding_tubes_label_runs_past_its_clear_outlet_to_the_end_of_its_weight():
+    choices = {"carina": CARINA, "devices": ["gastric"], "options": {"gastric": {"position": "too_short"}}}
+    recipes = (PLAIN.draw(FLAT, rng=np.random.default_rng(seed), **choices) for seed in range(60))
+    recipe = next(each for each in recipes if each.strokes[0].tip == "weighted" and each.strokes[0].markings.fading)
+    (stroke,), sample = recipe.strokes, PLAIN.render(recipe, FLAT)
+    rows, cols = resample(sample.centerlines[0][::-1], 1 / 0.8).round().astype(int).T
+    levels = (sample.image - FLAT.pixels)[rows, cols]
+    in_outlet = round(np.mean([place for place, share in stroke.markings.fading if share < 1]))
+    assert levels[in_outlet] < 0.4 * levels[15]
+    assert sample.devices[0].end == "tip"
+
+
 def brightness_along(seed, **options):
     """What an ETT adds at each millimetre back from its tip, and its sample."""
     options = {"ett": {"distance_mm": 20, "tube": "plain", "stub": False, "fading": False, **options}}
