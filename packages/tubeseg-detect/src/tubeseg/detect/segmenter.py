@@ -166,7 +166,7 @@ def _ett_presence(maps: Maps, devices: list[Device]) -> float:
     types = dict(zip(maps.type_names, maps.types, strict=True))
     ett = maps.likelihood * types["ett"]
     # In the neck any tube is half an ETT to this network, so it must also be unlike a gastric tube somewhere.
-    shown = _plainest(ett) ** 2 * _plainest(ett * (1 - types.get("gastric", 0)))
+    shown = _plainest(ett) * _plainest(ett * (1 - types.get("gastric", 0)))
     return max([shown, *(device.confidence / 2 for device in devices if device.type == "ett")])
 
 

@@ -19,7 +19,9 @@ START_ABOVE_PX = 28
 SAME_PLACE_PX = 4.0
 NEAR_PX = 7.0
 ROUGH_TIP_PX = 20.0
-"""How far from the rough tip a place loses half of the detector's support."""
+"""How far from the expected tip a place loses half of the detector's support."""
+BEYOND_PX = 10.0
+"""The tip is expected this far beyond the rough one, which often stops at a gap. Too short is also the worse error."""
 SHOWN_FROM = 0.15
 LEAST_CHANCE = 0.08
 """Below it, the follower has seen no tip, and the rough one stands."""
@@ -48,7 +50,7 @@ def tube_end(
     votes = [follower.tip_votes(pixels, trail) for trail in trails]
     places = to_fine.to_source(np.concatenate([places for places, _ in votes]))
     chances = np.concatenate([chances for _, chances in votes])
-    support = 1 / (1 + ((places - rough_tip) ** 2).sum(1) / ROUGH_TIP_PX**2)
+    support = 1 / (1 + ((places - rough_tip - BEYOND_PX * heading) ** 2).sum(1) / ROUGH_TIP_PX**2)
     near = np.linalg.norm(places[:, None] - places, axis=-1) < SAME_PLACE_PX
     best = near[(near @ (chances * support)).argmax()]
     chances = chances / max(chances.sum(), 1)
