@@ -21,8 +21,6 @@ FAR_END_PX = 70
 DENIED_BELOW = 0.2
 CLAIM_WIDTH_PX = 5
 MOSTLY = 0.6
-OWN_COURSE_PX = 80
-"""A line that runs alone for this long is a new one, however much it shares."""
 NAMED_FROM = 0.5
 OVERLAP_FROM = 0.75
 MOST_SEEDS = 14
@@ -66,9 +64,10 @@ class Linker:
         return rough if rough.confidence >= SEED_FROM * self.cutoffs.least(rough.type) else None
 
     def _is_new(self, device: Device, claimed: Array) -> bool:
-        free_px = (values_at(claimed, device.centerline) == 0).sum()
-        needed_px = np.clip((1 - MOSTLY) * len(device.centerline), 0.7 * SHORTEST_PX, OWN_COURSE_PX)
-        return free_px >= needed_px or self._may_overlap(device)
+        is_free = values_at(claimed, device.centerline) == 0
+        is_mostly_free = is_free.sum() >= max(0.7 * SHORTEST_PX, (1 - MOSTLY) * len(is_free))
+        ends_alone = is_free[-FAR_END_PX:].sum() >= 0.9 * FAR_END_PX
+        return bool(is_mostly_free or ends_alone) or self._may_overlap(device)
 
     def _may_overlap(self, device: Device) -> bool:
         """A gastric tube can lie behind an airway tube for all of its length."""
