@@ -185,10 +185,7 @@ def test_no_low_synthetic_tube_on_a_real_film_is_good(low_verdicts, stub):
     assert "good" not in low_verdicts[stub]
 
 
-NOT_YET = pytest.mark.xfail(reason="the shipped weights raise an alarm on 7 of these 12, and decline the other 5")
-
-
-@pytest.mark.parametrize("stub", [False, pytest.param(True, marks=NOT_YET)])
+@pytest.mark.parametrize("stub", [False, True])
 def test_two_thirds_of_low_synthetic_tubes_raise_an_alarm(low_verdicts, stub):
     assert sum(verdict in ("too_low", "bronchial") for verdict in low_verdicts[stub]) >= 8
 
