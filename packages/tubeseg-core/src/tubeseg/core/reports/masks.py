@@ -15,7 +15,8 @@ from tubeseg.core.reports.wording import device_type, is_for_infants
 from tubeseg.core.support.errors import TubesegError
 
 WIDEST_SHARE_OF_FILM = 0.1
-THINNEST_PX = 1.0
+THINNEST_PX = 1.01  # a line between two pixels keeps both
+TIE_PX = 1e-6  # a pixel exactly on the edge is outside, whatever the rounding
 REACH_IN_WIDTHS = 1.25  # a trace may follow a stripe in the tube's wall, a whole width from the far side
 LEAST_SHARE_SEEN = 0.25
 STEPS_PER_REACH = 6
@@ -114,7 +115,7 @@ def _distances(pixels: Array, line: Array, stretch: Array, reach: float) -> Arra
     away = np.hypot(*(offsets - np.clip(along, -step_px / 2, step_px / 2)[:, None] * headings[nearest]).T)
     is_past_end = ((nearest == 0) & (along < -0.5)) | ((nearest == len(points) - 1) & (along > 0.5))
     distances = np.full(len(pixels), np.inf)
-    distances[near] = np.where(is_past_end | (away > reach), np.inf, away)
+    distances[near] = np.where(is_past_end | (away > reach - TIE_PX), np.inf, away)
     return distances
 
 
