@@ -62,6 +62,9 @@ training_options = together(
     torch_device_option,
     label_options,
 )
+grow_option = click.option(
+    "--grow", is_flag=True, help="Give starting weights those layers of the shipped network that they lack."
+)
 
 
 @click.group()
@@ -90,10 +93,12 @@ def detector(labels: Path, backbone: str, **options: Any) -> None:
 
 @train.command()
 @training_options
+@grow_option
 def follower(labels: Path, **options: Any) -> None:
     """The network that follows each line to its end, at the film's own detail."""
     defaults = Settings(batch_size=24, crops_per_film=3)
-    _run("follower", load_labels(labels, options), FollowerConfig(), defaults, options, is_shipped=True)
+    config = FollowerConfig.shipped() if _wants_every_layer(options) else FollowerConfig()
+    _run("follower", load_labels(labels, options), config, defaults, options, is_shipped=True)
 
 
 @train.command()
@@ -106,7 +111,7 @@ def follower(labels: Path, **options: Any) -> None:
     help="[default: the preset's]",
 )
 @click.option("--all-layers", is_flag=True, help="With a new device type, retrain all else as well.")
-@click.option("--grow", is_flag=True, help="Give starting weights those layers of the shipped network that they lack.")
+@grow_option
 def segmenter(labels: Path, preset: str, recurrence: bool, preprocessing: str | None, **options: Any) -> None:
     """The scale-recurrent network that finds every catheter, with an output for each installed device type.
 
@@ -118,8 +123,7 @@ def segmenter(labels: Path, preset: str, recurrence: bool, preprocessing: str | 
 
     films = load_labels(labels, options)
     types = tuple(name for name, kind in installed().device_types.items() if kind.weights is None)
-    is_whole = options["grow"] or options["init"] in (None, *NEW_STARTS)
-    light = SegmenterConfig.light(types) if is_whole else SegmenterConfig(types=types)
+    light = SegmenterConfig.light(types) if _wants_every_layer(options) else SegmenterConfig(types=types)
     config, defaults = light, Settings(batch_size=6, crop_px=320)
     if preset == "paper":
         backgrounds = sum(label.devices == () and label.split in ("train", None) for label in films)
@@ -148,6 +152,10 @@ def view(labels: Path, views: Path | None, **options: Any) -> None:
 
     films = load_labels(labels, options) + (read_labels(views) if views else [])
     _run("view", films, ViewConfig(anatomy=True), Settings(batch_size=16), options, is_shipped=True)
+
+
+def _wants_every_layer(options: dict[str, Any]) -> bool:
+    return bool(options["grow"] or options["init"] in (None, *NEW_STARTS))
 
 
 def _types_missing_from(init: str | None, types: tuple[str, ...]) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tubeseg.core.support.errors import TubesegError
+from tubeseg.detect.configs.reaches import checked_reaches
 
 CLASSES = ("background", "catheter", "text")
 DETAILS = ("centerline", "body")
@@ -39,15 +40,13 @@ class SegmenterConfig:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "types", tuple(map(str, self.types)))
-        object.__setattr__(self, "reaches", tuple(map(int, self.reaches)))
+        object.__setattr__(self, "reaches", checked_reaches(self.reaches))
         if self.body not in ("light", "paper"):
             raise TubesegError(f"body must be light or paper, not {self.body!r}")
         if self.preprocessing not in ("filters", "clahe", "clahe-denoise"):
             raise TubesegError(f"preprocessing must be filters, clahe or clahe-denoise, not {self.preprocessing!r}")
         if (self.detailed or self.reaches) and self.body != "light":
             raise TubesegError("only the light body can be detailed, or have reaches")
-        if len(self.reaches) > 16 or not all(1 <= reach <= 16 for reach in self.reaches):
-            raise TubesegError("reaches must be at most 16 numbers from 1 to 16")
         if not (64 <= self.side_px <= 2048 and len(self.types) <= 100):
             raise TubesegError("side_px must be from 64 to 2048, with at most 100 types")
 

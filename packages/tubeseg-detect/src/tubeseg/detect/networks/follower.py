@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tubeseg.detect.configs.follower import CUE_CHANNELS, IMAGE_CHANNELS, FollowerConfig
-from tubeseg.detect.networks.layers import ConvNorm, doubled
+from tubeseg.detect.networks.layers import ConvNorm, Reach, doubled
 
 
 class AlongAndAcross(nn.Module):
@@ -44,6 +44,7 @@ class Follower(nn.Module):
             ]
         )
         self.cues = nn.ModuleList(nn.Linear(CUE_CHANNELS, width, bias=False) for width in (four, eight, sixteen))
+        self.reaches = nn.Sequential(*(Reach(sixteen, dilation) for dilation in config.reaches))
         self.narrow = nn.ModuleList(
             ConvNorm(wide, thin, activation=None) for wide, thin in ((sixteen, eight), (eight, four), (four, two))
         )
@@ -58,7 +59,7 @@ class Follower(nn.Module):
         levels = [self.stem(x[:, :IMAGE_CHANNELS].contiguous(memory_format=torch.channels_last))]
         for down, cue in zip(self.down, self.cues, strict=True):
             levels.append(down(levels[-1]) + cue(cues)[..., None, None])
-        x = levels.pop()
+        x = self.reaches(levels.pop())
         no_tip = self.no_tip(torch.cat([x.mean((2, 3)), functional.adaptive_max_pool2d(x, 1).flatten(1)], 1))
         for narrow, up, skip in zip(self.narrow, self.up, levels[::-1], strict=True):
             x = up(doubled(narrow(x), skip) + skip)

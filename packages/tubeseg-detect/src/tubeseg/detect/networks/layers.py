@@ -63,6 +63,19 @@ class ConvNorm(nn.Module):
         return x if self.activation is None else self.activation(x, inplace=True)
 
 
+class Reach(nn.Module):
+    """A dilated residual block, which starts by changing nothing. It lets a network see further along a line."""
+
+    def __init__(self, width: int, dilation: int, scales: int = 1) -> None:
+        super().__init__()
+        self.spread = ConvNorm(width, 64, 3, dilation=dilation, scales=scales)
+        self.gather = ConvNorm(64, width, activation=None, scales=scales)
+        nn.init.zeros_(self.gather.weight)
+
+    def forward(self, x: Tensor, scale: int = 0) -> Tensor:
+        return x + self.gather(self.spread(x, scale), scale)
+
+
 def doubled(x: Tensor, like: Tensor) -> Tensor:
     """Upsample `x` twofold, and trim it to the size of `like`."""
     return functional.interpolate(x, scale_factor=2.0)[..., : like.shape[2], : like.shape[3]]

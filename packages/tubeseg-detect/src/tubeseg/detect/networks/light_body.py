@@ -9,20 +9,7 @@ from torch.nn import functional
 
 from tubeseg.detect.configs.segmenter import DETAILS
 from tubeseg.detect.networks import mobilenet
-from tubeseg.detect.networks.layers import ConvNorm, doubled
-
-
-class Reach(nn.Module):
-    """A dilated residual block, which starts by changing nothing. A lead looks like a line until one sees its ends."""
-
-    def __init__(self, width: int, dilation: int, scales: int) -> None:
-        super().__init__()
-        self.spread = ConvNorm(width, 64, 3, dilation=dilation, scales=scales)
-        self.gather = ConvNorm(64, width, activation=None, scales=scales)
-        nn.init.zeros_(self.gather.weight)
-
-    def forward(self, x: Tensor, scale: int) -> Tensor:
-        return x + self.gather(self.spread(x, scale), scale)
+from tubeseg.detect.networks.layers import ConvNorm, Reach, doubled
 
 
 class LightBody(nn.Module):

@@ -33,6 +33,10 @@ def grown_network(kind: str, weights: StrPath, config: Any) -> Any:
         grown = build_network(kind, config)
         grown.encoder.load_state_dict(network.encoder.state_dict(), strict=False)
         return grown
+    if kind == "follower" and not network.config.reaches:
+        grown = build_network(kind, replace(network.config, reaches=config.reaches))
+        grown.load_state_dict(network.state_dict(), strict=False)
+        return grown
     if kind == "detector":
         network.config = replace(network.config, followed=config.followed)
     return network
