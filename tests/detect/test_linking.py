@@ -60,6 +60,46 @@ def test_a_faint_gap_is_bridged():
     assert_found([("gastric", [(5, 250), (450, 300)])], erase=np.s_[200:235])
 
 
+def ending(end):
+    return lambda device: replace(device, end=end)
+
+
+DOWN = [(5, 250), (300, 260), (420, 330)]
+
+
+@pytest.mark.parametrize(
+    ("first", "end", "rest"),
+    [
+        (DOWN, "tip", [(412, 345), (300, 370)]),
+        (DOWN, "lost", [(400, 378), (330, 440)]),
+        ([(5, 250), (300, 260), (510, 300)], "leaves_film", [(510, 400), (400, 430)]),
+    ],
+    ids=["kink", "gap", "back on to the film"],
+)
+def test_a_gastric_tube_is_picked_up_again_beyond_its_end(first, end, rest):
+    (tube,) = link(("gastric", first), ("gastric", rest), complete=ending(end))
+    np.testing.assert_allclose(tube.centerline[[0, -1]], [first[0], rest[-1]], atol=5)
+
+
+def test_a_gastric_tip_stands_against_a_piece_straight_ahead():
+    lines = ("gastric", [(5, 250), (400, 250)])
+    (tube, *_) = link(lines, complete=lambda device: replace(device, centerline=device.centerline[:250], end="tip"))
+    assert tube.tip.row < 260
+
+
+def test_a_venous_line_is_not_joined_to_the_one_beyond_its_tip():
+    lines = ("venous", [(20, 20), (250, 230)]), ("venous", [(30, 400), (250, 250)])
+    assert len(link(*lines, complete=ending("tip"))) == 2
+
+
+def test_a_line_that_runs_into_another_does_not_borrow_its_tip():
+    def to_shared_tip(device):
+        return replace(device, centerline=np.vstack([device.centerline[:120], (300, 240)]), end="tip")
+
+    lines = ("venous", [(10, 230), (300, 240)]), ("venous", [(100, 20), (150, 160), (200, 220)])
+    assert [device.end for device in link(*lines, complete=to_shared_tip)] == ["tip", "lost"]
+
+
 def test_specks_and_empty_maps_give_nothing():
     assert link() == link(("venous", [(100, 100), (115, 110)])) == []
 

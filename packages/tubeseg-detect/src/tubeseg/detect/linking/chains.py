@@ -4,8 +4,8 @@ import numpy as np
 
 from tubeseg.core.geometry import Array, resample
 from tubeseg.detect.linking.fragments import fragments
-from tubeseg.detect.linking.joining import join, values_at
-from tubeseg.detect.linking.maps import Maps
+from tubeseg.detect.linking.joining import join
+from tubeseg.detect.linking.maps import Maps, values_at
 
 THRESHOLD = 0.4
 ALSO_OF_TYPE = 0.7

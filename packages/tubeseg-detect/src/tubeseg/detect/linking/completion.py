@@ -8,8 +8,7 @@ from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Array, resample
 from tubeseg.detect.following import LineFollower, Trail, edge_margins, shortened
-from tubeseg.detect.linking.joining import values_at
-from tubeseg.detect.linking.maps import Maps
+from tubeseg.detect.linking.maps import Maps, values_at
 
 # Lengths are in the follower's pixels, of about 0.45 mm.
 RAGGED_PX = 50
@@ -61,7 +60,7 @@ class Completion:
     def _trimmed(self, rough: Device) -> Array:
         """The rough line, less any piece of another type that was joined on past its end."""
         line = rough.centerline
-        credit = np.cumsum(self._of_type(rough.type, line) * values_at(self.maps.nearby, line) - PLAIN_FROM)
+        credit = np.cumsum(self.maps.type_at(rough.type, line) * values_at(self.maps.nearby, line) - PLAIN_FROM)
         return line[: max(int(credit.argmax()) + 1, len(line) // 2)]
 
     def _followed(self, start: Trail) -> Trail:
@@ -74,10 +73,7 @@ class Completion:
         support = np.minimum(values_at(self.maps.nearby, points) / FULL_SUPPORT, 1)
         if trail.backwards:
             return support
-        return support * np.minimum(self._of_type(trail.type, points) / FULL_TYPE_SUPPORT, 1)
-
-    def _of_type(self, name: str, points: Array) -> Array:
-        return values_at(self.maps.types[self.maps.type_names.index(name)], points)
+        return support * np.minimum(self.maps.type_at(trail.type, points) / FULL_TYPE_SUPPORT, 1)
 
     def _cut(self, start: Trail, trail: Trail, *, is_finished: bool = False) -> Array | None:
         """The line up to where the segmenter's support runs out, or None if it holds to the end."""

@@ -1,12 +1,13 @@
 """How sure the maps are of a line."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Array
 from tubeseg.detect.activations import sigmoid
-from tubeseg.detect.linking.joining import values_at
-from tubeseg.detect.linking.maps import Maps
+from tubeseg.detect.linking.maps import Maps, values_at
 
 CLEAREST_PX = 50
 THROUGHOUT_WEIGHT = 0.3
@@ -17,9 +18,10 @@ OFFSET = -0.65
 """It keeps a typical line's confidence near its clarity."""
 
 
-def clarity(maps: Maps, line: Array, of_type: Array, of_alike: Array) -> float:
+def clarity(maps: Maps, line: Array, name: str, alike: Sequence[str]) -> float:
     """A real line is unmistakably of its type somewhere, and of that or a like one all along. A lead is seldom both."""
-    clearest = np.sort(values_at(maps.likelihood, line) * of_type)[-CLEAREST_PX:].mean()
+    of_alike = np.minimum(sum(maps.type_at(other, line) for other in alike), 1)
+    clearest = np.sort(values_at(maps.likelihood, line) * maps.type_at(name, line))[-CLEAREST_PX:].mean()
     throughout = (values_at(maps.nearby, line) * of_alike).mean()
     return float(clearest * throughout**THROUGHOUT_WEIGHT)
 

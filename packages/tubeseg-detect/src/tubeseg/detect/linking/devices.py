@@ -12,8 +12,8 @@ from tubeseg.core.geometry import Array, from_entry, resample, simplify
 from tubeseg.detect.linking.chains import chains
 from tubeseg.detect.linking.confidence import as_a_whole, clarity
 from tubeseg.detect.linking.cutoffs import Cutoffs
-from tubeseg.detect.linking.joining import values_at
-from tubeseg.detect.linking.maps import Maps
+from tubeseg.detect.linking.maps import Maps, values_at
+from tubeseg.detect.linking.resuming import next_piece
 
 SHORTEST_SEED_PX = 18
 SHORTEST_PX = 35
@@ -24,6 +24,8 @@ MOSTLY = 0.6
 NAMED_FROM = 0.5
 OVERLAP_FROM = 0.75
 MOST_SEEDS = 14
+MOST_RESUMPTIONS = 3
+SAME_TIP_PX = 6
 SEED_FROM = 0.75
 """The share of its type's cut-off that a rough line must reach to be worth following."""
 
@@ -41,17 +43,36 @@ class Linker:
         """Plainest first. Each rough line is followed unless an earlier device already accounts for it."""
         devices: list[Device] = []
         claimed = np.zeros(self.maps.frame.shape, np.uint8)
-        seeds = (line for line in chains(self.maps) if len(line) >= SHORTEST_SEED_PX)
-        for _, chain in zip(range(MOST_SEEDS), seeds, strict=False):
+        seeds = [line for line in chains(self.maps) if len(line) >= SHORTEST_SEED_PX]
+        for chain in seeds[:MOST_SEEDS]:
             rough = self._seed(chain, claimed)
             if rough is None or self._site_is_taken(rough, devices):
                 continue
             device = self._completed(rough)
             if self._is_new(device, claimed) and self._is_sure(device) and not self._site_is_taken(device, devices):
-                points = np.rint(device.centerline[:, ::-1]).astype(np.int32)
-                cv2.polylines(claimed, [points], False, 1, CLAIM_WIDTH_PX)
-                devices.append(replace(device, centerline=_smoothed(device.centerline)))
+                _claim(device, claimed)
+                device = self._to_its_last_piece(device, seeds, claimed)
+                end = "lost" if _borrows_tip(device, devices) else device.end
+                devices.append(replace(device, centerline=_smoothed(device.centerline), end=end))
         return devices
+
+    def _to_its_last_piece(self, device: Device, seeds: list[Array], claimed: Array) -> Device:
+        """`device`, with any pieces that lie beyond its end, which are then `claimed` too."""
+        kind = self._type(device.type)
+        if kind.site or kind.entry == "outside":  # beyond such a line's end there is more often a second one
+            return device
+        for _ in range(MOST_RESUMPTIONS):
+            piece = next_piece(device, seeds, claimed, self.maps)
+            if piece is None:
+                break
+            _claim(replace(device, centerline=piece), claimed)
+            followed = self.complete(replace(device, centerline=piece))
+            onwards = resample(followed.centerline, 1.0)
+            onwards = onwards[np.hypot(*(onwards - piece[0]).T).argmin() :]
+            line = resample(np.vstack([device.centerline, onwards]), 1.0)
+            device = replace(device, centerline=line, end=followed.end)
+            _claim(device, claimed)
+        return device
 
     def _seed(self, chain: Array, claimed: Array) -> Device | None:
         """The part of `chain` that is worth following, if any is."""
@@ -94,14 +115,11 @@ class Linker:
         In the neck one tube is like another. So one whose far end is plainly not of that type takes its far end's.
         """
         name = _likeliest(self._shares(line))
-        line = self._from_entry(line, name)
+        line = from_entry(line, self._type(name).entry, self.maps.frame.shape)
         far_end = self._shares(line[-FAR_END_PX:])
         if far_end[name] < DENIED_BELOW and self._type(_likeliest(far_end)).entry == self._type(name).entry:
             name = _likeliest(far_end)
         return Device(name, line, self._confidence(line, name))
-
-    def _from_entry(self, line: Array, name: str) -> Array:
-        return from_entry(line, self._type(name).entry, self.maps.frame.shape)
 
     def _shares(self, line: Array) -> dict[str, float]:
         """How much of what is seen of `line` looks like each type."""
@@ -110,9 +128,8 @@ class Linker:
         return dict(zip(self.maps.type_names, shares, strict=True))
 
     def _confidence(self, line: Array, name: str) -> float:
-        types = values_at(self.maps.types, line)
-        alike = [self._type(other).entry == self._type(name).entry for other in self.maps.type_names]
-        return clarity(self.maps, line, types[self.maps.type_names.index(name)], np.minimum(types[alike].sum(0), 1))
+        alike = [other for other in self.maps.type_names if self._type(other).entry == self._type(name).entry]
+        return clarity(self.maps, line, name, alike)
 
     def _site_is_taken(self, device: Device, others: list[Device]) -> bool:
         site = self._type(device.type).site
@@ -120,6 +137,16 @@ class Linker:
 
     def _type(self, name: str) -> DeviceType:
         return self.device_types.get(name, self.device_types[UNKNOWN_TYPE])
+
+
+def _claim(device: Device, claimed: Array) -> None:
+    cv2.polylines(claimed, [np.rint(device.centerline[:, ::-1]).astype(np.int32)], False, 1, CLAIM_WIDTH_PX)
+
+
+def _borrows_tip(device: Device, earlier: list[Device]) -> bool:
+    """Whether it ran into a plainer line of its type, and was followed to that one's tip. Its own was not seen."""
+    tips = [other.centerline[-1] for other in earlier if other.type == device.type and other.end == "tip"]
+    return device.end == "tip" and any(np.hypot(*(device.centerline[-1] - tip)) < SAME_TIP_PX for tip in tips)
 
 
 def _likeliest(shares: Mapping[str, float]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tubeseg.core.geometry import Array
+from tubeseg.detect.linking.maps import values_at
 
 HEADING_PX = 14
 WIDEST_GAP_PX = 70
@@ -13,12 +14,6 @@ GAP_PX_PER_COST = 22
 RADIANS_PER_COST = 0.5
 TYPE_CLASH_COST = 3.0
 SURE_OF_TYPE_PX = 60
-
-
-def values_at(image: Array, points: Array) -> Array:
-    """The nearest pixel of (..., rows, cols) `image` to each of (..., 2) `points`."""
-    at = np.clip(np.rint(points), 0, np.array(image.shape[-2:]) - 1).astype(np.intp)
-    return image[..., at[..., 0], at[..., 1]]
 
 
 def join(pieces: Sequence[Array], likelihood: Array, type_votes: Array) -> list[Array]:

@@ -13,6 +13,12 @@ from tubeseg.detect.activations import sigmoid, softmax
 from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
 
 
+def values_at(image: Array, points: Array) -> Array:
+    """The nearest pixel of (..., rows, cols) `image` to each of (..., 2) `points`."""
+    at = np.clip(np.rint(points), 0, np.array(image.shape[-2:]) - 1).astype(np.intp)
+    return image[..., at[..., 0], at[..., 1]]
+
+
 @dataclass(frozen=True)
 class Maps:
     """Chances from 0 to 1, on `frame`'s pixels.
@@ -37,6 +43,10 @@ class Maps:
     def nearby(self) -> Array:
         """The highest likelihood within a pixel, for a trace that is slightly off."""
         return cv2.dilate(self.likelihood, np.ones((3, 3), np.uint8))
+
+    def type_at(self, name: str, points: Array) -> Array:
+        """The chance that a catheter at each of `points` is of one type."""
+        return values_at(self.types[self.type_names.index(name)], points)
 
     @classmethod
     def of(cls, outputs: Sequence[Array], config: SegmenterConfig, frame: Frame) -> "Maps":
