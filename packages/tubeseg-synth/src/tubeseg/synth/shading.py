@@ -85,8 +85,7 @@ def shade(
     if markings.bands_mm or markings.coils_mm:
         values += _metal(stroke, optics, wall_offset, from_tip)
     if stroke.tip == "weighted":
-        slug = optics.within(((0, WEIGHTED_TIP_MM),), from_tip)
-        values += optics.across(section, partial(chord, section.outer_mm), offset) * slug * WEIGHTED_TIP_ATTENUATION
+        values += _weighted_tip(stroke, optics, offset, from_tip)
     values *= optics.step(length - from_tip)
     if markings.fading:
         places, shares = np.transpose(markings.fading)
@@ -113,6 +112,14 @@ def _stripe(stroke: Stroke, optics: Optics, offset: Array, from_tip: Array) -> A
     if stroke.markings.gaps_mm:
         stripe *= 1 - optics.within(stroke.markings.gaps_mm, from_tip)
     return stripe
+
+
+def _weighted_tip(stroke: Stroke, optics: Optics, offset: Array, from_tip: Array) -> Array:
+    """A rod of metal. A narrow one is as dense at its middle as one that fills the tube."""
+    section = stroke.section
+    width_mm = min(stroke.markings.weight_width_mm or section.outer_mm, section.outer_mm)
+    rod = optics.across(section, partial(chord, width_mm), offset) * optics.within(((0, WEIGHTED_TIP_MM),), from_tip)
+    return rod * WEIGHTED_TIP_ATTENUATION * (section.outer_mm / width_mm)
 
 
 def _metal(stroke: Stroke, optics: Optics, offset: Array, from_tip: Array) -> Array:

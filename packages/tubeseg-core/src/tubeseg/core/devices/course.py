@@ -27,6 +27,8 @@ class Markings:
     fading
         (place, share of the contrast) pairs in order of place, joined by straight lines. A tube
         that fades to nothing at its tip has a ``lost`` end.
+    weight_width_mm
+        The width of the metal in a weighted tip. At 0 it fills the tube.
     """
 
     gaps_mm: Pairs = ()
@@ -34,12 +36,16 @@ class Markings:
     coils_mm: Pairs = ()
     narrow_mm: float = 0.0
     fading: Pairs = ()
+    weight_width_mm: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("gaps_mm", "bands_mm", "coils_mm", "fading"):
             pairs = tuple((finite(first), finite(second)) for first, second in getattr(self, name))
             object.__setattr__(self, name, pairs)
-        object.__setattr__(self, "narrow_mm", finite(self.narrow_mm))
+        for name in ("narrow_mm", "weight_width_mm"):
+            object.__setattr__(self, name, finite(getattr(self, name)))
+        if self.weight_width_mm < 0:
+            raise TubesegError("weight_width_mm must not be negative")
         if list(self.fading) != sorted(self.fading):
             raise TubesegError("fading must be in order of distance from the tip")
 

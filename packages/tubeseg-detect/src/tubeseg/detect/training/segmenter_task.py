@@ -36,8 +36,12 @@ CATHETER, TEXT, UNKNOWN, TYPES = range(4)
 def _weight(label: Label) -> float:
     if label.devices is None:
         return 0
+    types = {device.type for device in label.devices}
+    # These three are rare among the films, and are where lines are most often lost.
     has_abdomen = label.is_child and label.carina is None
-    return 0.55 + 0.45 * len({device.type for device in label.devices}) + 4 * has_abdomen
+    has_childs_tube = label.is_child and bool(types - {"venous"})
+    has_gastric_tip = any(device.type == "gastric" and device.end == "tip" for device in label.devices)
+    return 0.55 + 0.45 * len(types) + 4 * has_abdomen + 2 * has_childs_tube + has_gastric_tip
 
 
 class SegmenterTask:

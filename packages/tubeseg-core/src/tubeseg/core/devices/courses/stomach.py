@@ -27,6 +27,8 @@ STOMACH_PATHS = (
     [(27, 32), (32, 72), (8, 98), (-12, 78)],  # up into the fundus
     [(36, 30), (62, 66), (42, 104), (6, 92), (4, 56), (40, 44), (80, 56)],  # a loop
     [(14, 36), (10, 76), (40, 102), (80, 78), (104, 30)],  # round the fundus and down
+    [(28, 28), (68, 56), (104, 76), (66, 74), (24, 66)],  # folded back on itself, low in the stomach
+    [(30, 30), (50, 64), (16, 96), (56, 76), (94, 44)],  # folded in the fundus
 )
 
 
@@ -66,18 +68,19 @@ def gastric(
         markings = Markings(gaps_mm=tuple((place, place + 3) for place in np.arange(1, 4) * 16 * anatomy.size))
     label = _position_as_seen(anatomy, path, position)
     if rng.random() < 0.22 and not anatomy.is_infant and position != "tip_not_seen":
-        return Course(path, tip="weighted", markings=_outlet(rng), position=label)
+        return Course(path, tip="weighted", markings=_feeding_tip(rng), position=label)
     side_holes = (rng.uniform(45, 95) * anatomy.size,) if rng.random() < 0.7 else ()
     return Course(path, side_holes_mm=side_holes, markings=markings, position=label)
 
 
-def _outlet(rng: np.random.Generator) -> Markings:
+def _feeding_tip(rng: np.random.Generator) -> Markings:
     """On most feeding tubes the outlet is clear plastic, which leaves a gap above the weight."""
+    width_mm = rng.uniform(2, 3.6)
     if rng.random() < 0.25:
-        return Markings()
+        return Markings(weight_width_mm=width_mm)
     gap_mm, share = rng.uniform(5, 16), rng.uniform(0, 0.3)
     places = WEIGHTED_TIP_MM + np.array([0, 1, gap_mm, gap_mm + 1])
-    return Markings(fading=tuple(zip(places, (1, share, share, 1), strict=True)))
+    return Markings(fading=tuple(zip(places, (1, share, share, 1), strict=True)), weight_width_mm=width_mm)
 
 
 def oesophagus(rng: np.random.Generator, anatomy: Anatomy) -> Array:
