@@ -94,9 +94,9 @@ def test_a_venous_line_is_not_joined_to_the_one_beyond_its_tip():
 
 def test_a_line_that_runs_into_another_does_not_borrow_its_tip():
     def to_shared_tip(device):
-        return replace(device, centerline=np.vstack([device.centerline[:120], (300, 240)]), end="tip")
+        return replace(device, centerline=np.vstack([device.centerline[:-5], (300, 240)]), end="tip")
 
-    lines = ("venous", [(10, 230), (300, 240)]), ("venous", [(100, 20), (150, 160), (200, 220)])
+    lines = ("venous", [(10, 230), (300, 240)]), ("venous", [(100, 20), (150, 160), (220, 228)])
     assert [device.end for device in link(*lines, complete=to_shared_tip)] == ["tip", "lost"]
 
 
