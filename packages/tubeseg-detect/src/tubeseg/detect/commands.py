@@ -86,7 +86,7 @@ def detector(labels: Path, backbone: str, **options: Any) -> None:
     from tubeseg.detect.training.splits import train_and_val
 
     films = load_labels(labels, options)
-    config = DetectorConfig(backbone, followed=True)
+    config = DetectorConfig(backbone, followed=True, guided=backbone == "light")
     weights = _run("detector", films, config, Settings(), options, is_shipped=backbone == "light")
     click.echo(calibrate_weights(weights, train_and_val(films)[1], options["torch_device"]))
 

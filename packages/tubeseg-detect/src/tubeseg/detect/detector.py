@@ -32,6 +32,7 @@ TUBE_FROM = 0.3
 TRACHEOSTOMY_FROM = 0.5
 CARINA_FROM = 0.15
 SCATTER_PX = 20.0
+APART_PX = 50.0
 
 
 class Landmarks(dict[str, Landmark]):
@@ -43,7 +44,7 @@ class Landmarks(dict[str, Landmark]):
 class LandmarkDetector:
     """CarinaNet's RetinaNet, with a check that the film is an upright frontal chest.
 
-    It finds the carina on an overview, looks closely at the airway three times, and lets those looks vote.
+    It finds the carina roughly, looks closely at the airway three times, and lets those looks vote.
     It then follows the tube to its end at the film's own detail. It needs no spacing. The shipped weights
     were trained on model-labelled films, with synthetic tubes at every depth.
 
@@ -139,26 +140,39 @@ class LandmarkDetector:
         self.runner = onnx_file_runner(path, self.runner)
 
     def looks(self, images: Sequence[Array]) -> list[list[Look]]:
-        """The network's raw answers on the airway of each working image, which an overview finds first."""
-        overviews = self._look([(pixels, _overview_frame(pixels)) for pixels in images])
-        pairs = zip(images, overviews, strict=True)
-        close = iter(self._look([(pixels, frame) for pixels, look in pairs for frame in _close_frames(pixels, look)]))
+        """The network's raw answers on the airway of each working image, which is found first."""
+        return self._close_looks(images, [self._guide(pixels) for pixels in images])
+
+    def _guide(self, pixels: Array) -> Array | None:
+        return self.view_check.carina(pixels) if self.config.guided else None
+
+    def _close_looks(self, images: Sequence[Array], guides: Sequence[Array | None]) -> list[list[Look]]:
+        """Looks around each image's guide. Where there is none, an overview finds the carina."""
+        views = []
+        for pixels, guide in zip(images, guides, strict=True):
+            carina = vote(self._look([(pixels, _overview_frame(pixels))]), "carina").centre if guide is None else guide
+            views += [(pixels, frame) for frame in _close_frames(pixels, carina)]
+        close = iter(self._look(views))
         return [[next(close) for _ in CLOSE_LOOKS] for _ in images]
 
     def _examine(self, films: Sequence[Radiograph], before: Findings) -> list[Findings]:
         results = [self.view_check.ensure(film, before) for film in films]
         fit = [index for index, findings in enumerate(results) if not findings.unfit]
         working = [working_image(films[index], self.config.side_px) for index in fit]
-        all_looks = self.looks([pixels for pixels, _ in working])
-        for index, (_, frame), looks in zip(fit, working, all_looks, strict=True):
-            results[index] = self._conclude(looks, frame, films[index], results[index])
+        images = [pixels for pixels, _ in working]
+        guides = [self._guide(pixels) for pixels in images]
+        all_looks = self._close_looks(images, guides)
+        for index, (_, frame), looks, guide in zip(fit, working, all_looks, guides, strict=True):
+            results[index] = self._conclude(looks, guide, frame, films[index], results[index])
         return results
 
     def _look(self, views: Sequence[tuple[Array, Frame]]) -> list[Look]:
         outputs = self.runner([filter_channels(frame.apply(pixels, fill=0)) for pixels, frame in views])
         return [Look.of(self.config, frame, output) for (_, frame), output in zip(views, outputs, strict=True)]
 
-    def _conclude(self, looks: Sequence[Look], frame: Frame, film: Radiograph, findings: Findings) -> Findings:
+    def _conclude(
+        self, looks: Sequence[Look], guide: Array | None, frame: Frame, film: Radiograph, findings: Findings
+    ) -> Findings:
         carina, tip, stoma_tip = (vote(looks, name) for name in ("carina", "ett_tip", "tracheostomy_tip"))
         course = float(np.mean([look.course_above(tip.centre, "ett") for look in looks]))
         presence = _sharpened((tip.score + course) / 2)
@@ -166,7 +180,7 @@ class LandmarkDetector:
         if presence >= TUBE_FROM:
             found["ett_tip"] = self._tip(tip, looks, frame, film)
         if carina.score >= CARINA_FROM:
-            found["carina"] = _landmark(carina, _sureness(carina), frame, film)
+            found["carina"] = _carina(carina, guide, frame, film)
         claims = {"ett": presence, "ett_course": course, "tracheostomy": stoma_tip.score}
         findings = findings.with_evidence({f"{claim}.{self.name}": score for claim, score in claims.items()})
         if self.follower and stoma_tip.score >= TRACHEOSTOMY_FROM:
@@ -199,9 +213,8 @@ def _overview_frame(pixels: Array) -> Frame:
     return Frame.of(pixels.shape).crop(0, (pixels.shape[1] - cols) // 2, (rows, cols))
 
 
-def _close_frames(pixels: Array, overview: Look) -> Iterator[Frame]:
+def _close_frames(pixels: Array, carina: Array) -> Iterator[Frame]:
     """Frames like the training crops, over the carina and the trachea above it."""
-    carina = vote([overview], "carina").centre
     for zoom, down, mirrored in CLOSE_LOOKS:
         rows, cols = np.round(np.array(CLOSE_LOOK_PX) / zoom)
         top, left = carina - (rows * down, cols / 2)
@@ -217,6 +230,14 @@ def _sharpened(score: float) -> float:
 def _sureness(found: Vote) -> float:
     """Its score, less for votes that scatter."""
     return found.score * float(np.exp(-found.scatter_px / SCATTER_PX))
+
+
+def _carina(voted: Vote, guide: Array | None, frame: Frame, film: Radiograph) -> Landmark:
+    """Half way between the two networks' answers, which err in different ways. It is less sure as they part."""
+    if guide is None:
+        return _landmark(voted, _sureness(voted), frame, film)
+    agreement = float(np.exp(-((np.linalg.norm(voted.centre - guide) / APART_PX) ** 2)))
+    return _landmark(voted._replace(centre=(voted.centre + guide) / 2), _sureness(voted) * agreement, frame, film)
 
 
 def _landmark(found: Vote, confidence: float, frame: Frame, film: Radiograph) -> Landmark:

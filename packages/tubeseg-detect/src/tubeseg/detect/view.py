@@ -1,5 +1,6 @@
 """What the whole film shows: is it an upright frontal chest, how large is the patient, and where is the diaphragm?"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -63,19 +64,27 @@ class ViewCheck:
         side_px = np.sqrt(np.prod(film.content.shape))
         return replace(
             findings.with_evidence({claim: float(score) for claim, score in scores.items()}),
-            landmarks={**findings.landmarks, **self._landmarks(sigmoid(on_film), places, frame)},
+            landmarks={**findings.landmarks, **self._landmarks(on_film, places, frame, self.gives)},
             adult_pixel_mm=float(TYPICAL_WIDTH_MM * np.exp(log_size) / side_px),
         )
+
+    def carina(self, pixels: Array) -> Array | None:
+        """Where the carina is in a working image, if these weights can tell and it is on the film."""
+        if not self.config.anatomy:
+            return None
+        *_, on_film, places = self.runner([thumbnail_channels(pixels, self.config.side_px)])[0]
+        found = self._landmarks(on_film, places, Frame.of(pixels.shape), ["carina"])
+        return np.array(found["carina"].point) if found else None
 
     def _refused(self, findings: Findings, reason: str) -> Findings:
         return replace(findings.with_evidence({f"child.{self.name}": 0.0}), unfit=(*findings.unfit, reason))
 
-    def _landmarks(self, on_film: Array, places: Array, frame: Frame) -> dict[str, Landmark]:
-        """Those of the `ANATOMY` that this stage gives. The detector places the carina better."""
+    def _landmarks(self, on_film: Array, places: Array, frame: Frame, names: Sequence[str]) -> dict[str, Landmark]:
+        """Those of `names` that are on the film, from the network's logits."""
         cells = frame.resize((self.config.side_px // ANATOMY_STRIDE,) * 2)
         landmarks = {}
-        for name, chance, logits in zip(ANATOMY, on_film, places, strict=True):
-            if name in self.gives and chance >= ON_FILM_FROM:
+        for name, chance, logits in zip(ANATOMY, sigmoid(on_film), places, strict=True):
+            if name in names and chance >= ON_FILM_FROM:
                 cell, share = densest_patch(softmax(logits.ravel()).reshape(logits.shape), PLACE_REACH_CELLS)
                 row, col = cells.to_source(cell).tolist()
                 landmarks[name] = Landmark(row, col, float(chance * share))

@@ -16,10 +16,12 @@ class DetectorConfig:
     """The backbone, ``"light"``, ``"resnet18"`` or the paper's ``"resnet50"``, and what follows from it.
 
     If it is `followed`, the follower looks closely at each tube that it finds, and has the last word on the tip.
+    If it is `guided`, the view network shows it where to look, and has an equal say in where the carina is.
     """
 
     backbone: str = "light"
     followed: bool = False
+    guided: bool = False
 
     def __post_init__(self) -> None:
         if self.backbone not in ("light", "resnet18", "resnet50"):

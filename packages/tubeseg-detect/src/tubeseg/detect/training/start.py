@@ -38,7 +38,7 @@ def grown_network(kind: str, weights: StrPath, config: Any) -> Any:
         grown.load_state_dict(network.state_dict(), strict=False)
         return grown
     if kind == "detector":
-        network.config = replace(network.config, followed=config.followed)
+        network.config = replace(network.config, followed=config.followed, guided=config.guided)
     return network
 
 
