@@ -49,8 +49,9 @@ LOOP = bspline(
         [("ett", [(5, 250), (150, 250)]), ("gastric", [(5, 254), (150, 253), (450, 270)])],
         [("ett", [(5, 250), (150, 250)]), ("gastric", [(160, 251), (450, 255)])],
         [("uvc", [(500, 250), (250, 240)]), ("venous", [(400, 10), (150, 150), (200, 230)])],
+        [("venous", [(190, 150), (80, 195), (270, 215)])],
     ],
-    ids=["crossing", "shallow crossing", "loop", "side by side", "end to end", "entry to tip"],
+    ids=["crossing", "shallow crossing", "loop", "side by side", "end to end", "entry to tip", "a port's arch"],
 )
 def test_each_line_comes_out_whole(lines):
     assert_found(lines)

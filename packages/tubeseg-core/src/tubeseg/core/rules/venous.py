@@ -38,7 +38,7 @@ CAVA_RADIUS_MM = 10.0
 HEART_LOOP_MM = 30.0  # how far a line swings left and climbs again on its way through the right ventricle
 TURNED_BACK_MM = 10.0
 MEANT_TO_BE_DEEP = "a dialysis line may be meant to lie in the atrium"
-MAY_RUN_ON = "a dialysis line may be meant to lie in the atrium, and a pulmonary artery catheter to run on unseen"
+MAY_RUN_ON = f"{MEANT_TO_BE_DEEP}, and a pulmonary artery catheter to run on unseen"
 
 
 @dataclass(frozen=True, kw_only=True)

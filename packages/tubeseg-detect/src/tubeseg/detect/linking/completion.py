@@ -7,8 +7,10 @@ import numpy as np
 from tubeseg.core.films import Radiograph
 from tubeseg.core.findings import Device
 from tubeseg.core.geometry import Array, resample
+from tubeseg.detect.configs.follower import BEHIND_PX, STRIP_PX
 from tubeseg.detect.following import LineFollower, Trail, edge_margins, shortened
 from tubeseg.detect.linking.maps import Maps, values_at
+from tubeseg.detect.strips import strip_ahead
 
 # Lengths are in the follower's pixels, of about 0.45 mm.
 RAGGED_PX = 50
@@ -17,6 +19,8 @@ RUN_UP_PX = 150
 """How much is followed again if that finds no tip."""
 AT_EDGE_PX = 14
 """A line that starts this near the film's edge has no further to be followed back."""
+FAN = np.array([(BEHIND_PX + 16, STRIP_PX[1] / 2 + aside) for aside in range(-14, 15, 4)])
+"""Points across a strip, a little ahead of the line that it starts from."""
 FULL_SUPPORT = 0.5
 """The segmenter's likelihood at which it fully agrees with the follower."""
 FULL_TYPE_SUPPORT = 0.4
@@ -44,18 +48,28 @@ class Completion:
     def __call__(self, rough: Device) -> Device:
         """`rough` from its entry to its end, with how it ends."""
         line = self.fine.to_frame(self._trimmed(rough))
-        forwards = self._followed(Trail(shortened(line, RAGGED_PX), rough.type))
-        if forwards.tip_chance < SURE_TIP_FROM and forwards.end != "leaves_film":
+        start = shortened(line, RAGGED_PX)
+        forwards = self._followed(Trail(start, rough.type))
+        run_up = shortened(line, RUN_UP_PX)
+        if forwards.tip_chance < SURE_TIP_FROM and forwards.end != "leaves_film" and len(run_up) < len(start):
             # The rough line may have run on past the tip, or strayed.
-            again = self._followed(Trail(shortened(line, RUN_UP_PX), rough.type))
+            again = self._followed(Trail(run_up, rough.type))
             forwards = again if again.tip_chance >= SURE_TIP_FROM else forwards
         line = forwards.line
-        if edge_margins(line[:1], self.pixels.shape) > AT_EDGE_PX:
+        if self._may_start_sooner(line):
             backwards = Trail(shortened(line[::-1], RAGGED_PX / 2), rough.type, backwards=True)
             line = self._followed(backwards).line[::-1]
         is_unsure = forwards.end == "tip" and forwards.tip_chance < SURE_TIP_FROM
         end = "lost" if is_unsure else forwards.end
         return replace(rough, centerline=self.fine.to_source(line), end=end)
+
+    def _may_start_sooner(self, line: Array) -> bool:
+        """Whether the segmenter sees anything in the fan behind the start of `line`."""
+        if edge_margins(line[:1], self.pixels.shape) <= AT_EDGE_PX:
+            return False
+        fan = strip_ahead(line[::-1]).to_source(FAN)
+        seen = values_at(self.maps.nearby, self.fine.to_source(fan)).max()
+        return bool(seen >= SUPPORT_NEEDED_BACKWARDS * FULL_SUPPORT)
 
     def _trimmed(self, rough: Device) -> Array:
         """The rough line, less any piece of another type that was joined on past its end."""

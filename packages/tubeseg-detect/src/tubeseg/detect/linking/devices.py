@@ -26,7 +26,7 @@ OVERLAP_FROM = 0.75
 MOST_SEEDS = 14
 MOST_RESUMPTIONS = 3
 SAME_TIP_PX = 6
-SEED_FROM = 0.75
+SEED_FROM = 0.85
 """The share of its type's cut-off that a rough line must reach to be worth following."""
 
 
@@ -43,7 +43,7 @@ class Linker:
         """Plainest first. Each rough line is followed unless an earlier device already accounts for it."""
         devices: list[Device] = []
         claimed = np.zeros(self.maps.frame.shape, np.uint8)
-        seeds = [line for line in chains(self.maps) if len(line) >= SHORTEST_SEED_PX]
+        seeds = [line for line in chains(self.maps, self._arching_types()) if len(line) >= SHORTEST_SEED_PX]
         for chain in seeds[:MOST_SEEDS]:
             rough = self._seed(chain, claimed)
             if rough is None or self._site_is_taken(rough, devices):
@@ -55,6 +55,10 @@ class Linker:
                 end = "lost" if _borrows_tip(device, devices) else device.end
                 devices.append(replace(device, centerline=_smoothed(device.centerline), end=end))
         return devices
+
+    def _arching_types(self) -> list[str]:
+        """Those that come in from the side. Lines of no known type are left out, as two drains meet at the apex."""
+        return [name for name in self.maps.type_names if name != UNKNOWN_TYPE and self._type(name).entry == "outside"]
 
     def _to_its_last_piece(self, device: Device, seeds: list[Array], claimed: Array) -> Device:
         """`device`, with any pieces that lie beyond its end, which are then `claimed` too."""

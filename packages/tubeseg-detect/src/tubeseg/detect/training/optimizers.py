@@ -34,7 +34,9 @@ class Muon(torch.optim.AdamW):
         for kernel in self.mixers:
             if kernel.grad is None:
                 continue
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
+            if "momentum" not in self.state[kernel]:
+                self.state[kernel]["momentum"] = torch.zeros_like(kernel)
+            momentum = self.state[kernel]["momentum"]
             momentum.lerp_(kernel.grad, 1 - MOMENTUM)
             direction = _orthogonal(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
             kernel.mul_(1 - rate * WEIGHT_DECAY)
