@@ -11,12 +11,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 import hard_sets
 from tubeseg.core.labels import Label, read_labels
 from tubeseg.core.metrics.centerlines import overlap
+from tubeseg.core.metrics.pixels import mask_counts
 from tubeseg.core.metrics.statistics import retrieval
+from tubeseg.core.reports.masks import device_mask
 from tubeseg.ridge import trace_tube
 
 TUBESEG = Path(sys.executable).with_name("tubeseg")
@@ -59,6 +62,15 @@ def ridge_traces(name: str, labels: list[Label]) -> None:
         print(f"  a trace on {false} of {len(empty)} empty films")
 
 
+def exact_centerlines(labels: list[Label]) -> None:
+    """The pixel score of a perfect tracer that knows only each type's usual width."""
+    counts = []
+    for label in labels:
+        truth = cv2.imread(str(label.folder / label.mask), cv2.IMREAD_GRAYSCALE) > 0
+        counts.append(mask_counts(device_mask(label.devices, truth.shape, label.spacing) > 0, truth))
+    print(f"The exact centrelines, at their types' widths: {retrieval(*np.sum(counts, axis=0))}")
+
+
 def run_set(name: str, path: Path, out: Path, options: list[str]) -> None:
     labels = [replace(x, age_years=0.0) if x.columns.get("group") == "child" else x for x in read_labels(path)]
     held_out = [label for label in labels if label.split in ("val", "test")]
@@ -83,6 +95,8 @@ def run_set(name: str, path: Path, out: Path, options: list[str]) -> None:
         exports = ["--export", "masks"] if name == "masks" else []
         scoring = ["--group-by", "gap"] if name == "depths" else []
         analyse(read_labels(made), made, out / name, [*options, *exports], scoring)
+        if name == "masks":
+            exact_centerlines(read_labels(made))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from builders import intubated, pattern
 from tubeseg.core import Radiograph, TubesegError
 from tubeseg.core.geometry import Frame
 from tubeseg.detect import CatheterSegmenter, DetectorConfig, LandmarkDetector, SegmenterConfig
+from tubeseg.detect.configs.follower import FollowerConfig
+from tubeseg.detect.networks.follower import Follower
 from tubeseg.detect.networks.layers import ConvNorm
 from tubeseg.detect.networks.retinanet import RetinaNet, encode
 from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
@@ -76,6 +78,14 @@ def test_a_grown_segmenter_starts_with_the_answers_that_it_gave_before(tmp_path)
     torch.testing.assert_close(
         grown(image)[:3], load_network(tmp_path / "old.safetensors", "segmenter")[0].eval()(image)
     )
+
+
+def test_a_grown_follower_starts_with_the_answers_that_it_gave_before(tmp_path):
+    old, strip = Follower(FollowerConfig()).eval(), torch.randn(1, 9, 192, 96)
+    save_network(tmp_path / "old.safetensors", "follower", old.config, old.state_dict())
+    grown = grown_network("follower", tmp_path / "old.safetensors", FollowerConfig.shipped()).eval()
+    assert grown.config == FollowerConfig.shipped()
+    torch.testing.assert_close(grown(strip), load_network(tmp_path / "old.safetensors", "follower")[0].eval()(strip))
 
 
 @pytest.mark.parametrize("body", ["light", "paper"])

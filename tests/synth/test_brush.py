@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tubeseg.core import CrossSection, Spacing
+from tubeseg.core.devices import Markings
 from tubeseg.core.geometry import distances_to
 from tubeseg.synth.brush import sweep
 from tubeseg.synth.recipe import Stroke
@@ -54,6 +55,13 @@ def test_tips_and_side_holes():
     assert bevel[106, 65] == pytest.approx(plain[106, 65], rel=0.01)
     assert weighted[100, 60] > 5 * weighted[40, 60]
     assert draw(DOWN, STRIPED, side_holes_mm=(50,))[60, 65] < 0.4 * plain[60, 65]
+
+
+def test_a_slim_weight_is_as_dense_as_one_that_fills_the_tube():
+    plain = draw(DOWN, STRIPED)
+    full, slim = (draw(DOWN, STRIPED, tip="weighted", markings=Markings(weight_width_mm=mm)) - plain for mm in (0, 4))
+    assert slim[100, 60] == pytest.approx(full[100, 60], rel=0.1)
+    assert slim[100].sum() == pytest.approx(full[100].sum() / 3, rel=0.05)
 
 
 def test_a_stroke_off_the_film_leaves_nothing():

@@ -70,6 +70,19 @@ def test_a_batch_with_and_without_spacing_equals_single_films():
         )
 
 
+def test_the_carina_is_less_sure_when_the_view_network_places_it_elsewhere(monkeypatch):
+    detector, film = LandmarkDetector.pretrained(), intubated()[0]
+    agreed, guide = detector(film)["carina"], detector.view_check.carina
+    monkeypatch.setattr(detector.view_check, "carina", lambda pixels: guide(pixels) + (50, 0))
+    assert detector(film)["carina"].confidence < agreed.confidence / 2
+
+
+def test_the_detector_finds_the_carina_by_itself_when_the_view_network_cannot(monkeypatch):
+    detector, (film, label) = LandmarkDetector.pretrained(), intubated()
+    monkeypatch.setattr(detector.view_check, "carina", lambda pixels: None)
+    assert detector(film)["carina"].point == pytest.approx(label.carina, abs=10)
+
+
 @settings(max_examples=12)
 @given(
     st.integers(600, 1800),
