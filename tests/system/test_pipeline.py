@@ -73,7 +73,7 @@ def test_a_batch_with_and_without_spacing_equals_single_films():
 def test_the_carina_is_less_sure_when_the_view_network_places_it_elsewhere(monkeypatch):
     detector, film = LandmarkDetector.pretrained(), intubated()[0]
     agreed, guide = detector(film)["carina"], detector.view_check.carina
-    monkeypatch.setattr(detector.view_check, "carina", lambda pixels: guide(pixels) + (50, 0))
+    monkeypatch.setattr(detector.view_check, "carina", lambda pixels: np.add(guide(pixels), (50, 0)))
     assert detector(film)["carina"].confidence < agreed.confidence / 2
 
 
