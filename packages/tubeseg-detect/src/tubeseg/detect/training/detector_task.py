@@ -20,8 +20,8 @@ from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.training.task import Example
 
 BOX_MM = 40
-GROUP_SHARES = {"ett": 0.24, "tracheostomy": 0.1, "gastric": 0.12, "other": 0.54}
-SYNTHETIC_SHARES = {"ett": 0.15, "tracheostomy": 0.25, "gastric": 0.3, "other": 0.62}
+GROUP_SHARES = {"ett": 0.23, "tracheostomy": 0.14, "gastric": 0.13, "other": 0.5}
+SYNTHETIC_SHARES = {"ett": 0.15, "tracheostomy": 0.45, "gastric": 0.3, "other": 0.62}
 CARINA_TRUST = {1: 0.65, 2: 1.2, 3: 1.6}
 """How much a carina's position counts, by its label's confidence: estimated, inferred or seen."""
 NOWHERE = (-1e4, -1e4)
