@@ -98,7 +98,7 @@ def with_position(image: Array, on_film: Frame) -> Array:
     rows = np.arange(image.shape[0], dtype=np.float32)[:, None]
     cols = np.arange(image.shape[1], dtype=np.float32)
     to_unit = on_film.resize((2, 2)).matrix[:2].tolist()
-    return np.dstack([image, *(down * rows + (across * cols + (shift - 0.5)) for down, across, shift in to_unit)])
+    return cv2.merge([image, *(down * rows + (across * cols + (shift - 0.5)) for down, across, shift in to_unit)])
 
 
 def segmenter_channels(pixels: Array, preprocessing: str, on_film: Frame) -> Array:

@@ -11,3 +11,8 @@ def checked_reaches(dilations: Iterable[int]) -> tuple[int, ...]:
     if len(reaches) > 16 or not all(1 <= reach <= 16 for reach in reaches):
         raise TubesegError("reaches must be at most 16 numbers from 1 to 16")
     return reaches
+
+
+def grown_reaches(present: tuple[int, ...], wanted: tuple[int, ...]) -> tuple[int, ...]:
+    """The blocks that a network has, and then those of `wanted` that it has not yet come to."""
+    return present + wanted[len(present) :]

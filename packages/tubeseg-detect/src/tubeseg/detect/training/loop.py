@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
 from tubeseg.core.support.errors import TubesegError
@@ -62,8 +63,13 @@ def fit(
         save_network(weights, task.kind, network.config, average, training=training, **(notes or {}))
 
     steps, saved_at = range(state.steps_done, settings.steps), time.monotonic()
-    for batch in DataLoader(Batches(task, settings), batch_size=None, sampler=steps, num_workers=workers):
+    batches = DataLoader(
+        Batches(task, settings), batch_size=None, sampler=steps, num_workers=workers, pin_memory=target.type == "cuda"
+    )
+    live = network.state_dict()
+    for batch in batches:
         loss = _step(state, task, batch, settings, target)
+        _move_average(average, live, _averaging_share(state.steps_done, settings))
         is_last = state.steps_done == settings.steps
         if validation and (is_last or state.steps_done % settings.validate_every == 0):
             val_loss = validation(network, average, target)
@@ -82,24 +88,29 @@ def fit(
 
 
 def _step(state: RunState, task: Task, batch: Batch, settings: Settings, device: torch.device) -> float:
-    """Learn from one batch, move the average towards the result, and return the loss."""
+    """Learn from one batch, and return the loss."""
     step = state.steps_done
     with torch.autocast(device.type, torch.bfloat16, enabled=settings.precision == "bf16"):
         loss = batch_loss(task, state.network, batch, device)
-    if not math.isfinite(loss.item()):
-        raise TubesegError(f"training diverged at step {step}: try a lower learning rate")
     state.optimizer.zero_grad()
     loss.backward()
     nn.utils.clip_grad_norm_(state.network.parameters(), STEEPEST_GRADIENT)
     for group in state.optimizer.param_groups:
         group["lr"] = settings.rate_at(step)
     state.optimizer.step()
-
-    share = 1.0 if settings.recipe == "paper" else max(LEAST_AVERAGING_SHARE, 10 / (step + 10))
-    for name, live in state.network.state_dict().items():
-        if live.is_floating_point():
-            state.average[name].lerp_(live, share)
-        else:
-            state.average[name].copy_(live)
+    if not math.isfinite(loss.item()):
+        raise TubesegError(f"training diverged at step {step}: try a lower learning rate")
     state.steps_done += 1
     return loss.item()
+
+
+def _averaging_share(steps_done: int, settings: Settings) -> float:
+    return 1.0 if settings.recipe == "paper" else max(LEAST_AVERAGING_SHARE, 10 / (steps_done + 9))
+
+
+def _move_average(average: Mapping[str, Tensor], live: Mapping[str, Tensor], share: float) -> None:
+    """All at once, since a GPU spends longer starting each small operation than doing it."""
+    floats = [name for name, tensor in live.items() if tensor.is_floating_point()]
+    get_ema_multi_avg_fn(1 - share)([average[name] for name in floats], [live[name] for name in floats], None)
+    for counter in live.keys() - floats:
+        average[counter].copy_(live[counter])

@@ -61,7 +61,7 @@ class SegmenterTask:
         if self.only_types and rng.random() < 0.5:  # new types, beside those that they must not swallow
             others = rng.choice([name for name in self.types if name not in scene.label.taken_types], 2)
             scene = self.films.with_synthetic(rng, scene, [*self.only_types, *map(str, others)])
-        elif rng.random() < (0.8 if scene.label.is_child else 0.25 if scene.label.devices else 0.7):
+        elif rng.random() < (0.8 if scene.label.is_child else 0.45 if scene.label.devices else 0.75):
             scene = self.films.with_synthetic(rng, scene)
         while True:
             yield self._example(rng, scene)
@@ -113,7 +113,8 @@ class SegmenterTask:
         return masks
 
     def loss(self, network: nn.Module, image: Tensor, targets: Mapping[str, Tensor]) -> Tensor:
-        outputs = [logits.float() for logits in network(image, targets["window"].tolist())]
+        windows = targets["window"].tolist() if self.window_px < self.side_px else None
+        outputs = [logits.float() for logits in network(image, windows)]
         masks, total = targets["masks"].float(), image.new_zeros(())
         if self.config.detailed:
             total = _detail_loss(outputs.pop(), targets["details"], 1 - masks[:, UNKNOWN])

@@ -9,7 +9,8 @@ import torch
 
 from tubeseg.core.support.errors import UsageError, errors_from
 from tubeseg.core.support.files import StrPath
-from tubeseg.detect.configs.segmenter import CLASSES, SegmenterConfig
+from tubeseg.detect.configs.reaches import grown_reaches
+from tubeseg.detect.configs.segmenter import CLASSES
 from tubeseg.detect.networks.scale_recurrent import ScaleRecurrentNetwork
 from tubeseg.detect.weights.kinds import build_network
 from tubeseg.detect.weights.storage import load_network
@@ -28,15 +29,14 @@ def grown_network(kind: str, weights: StrPath, config: Any) -> Any:
     network = load_network(weights, kind)[0]
     if kind == "segmenter":
         network = with_types(network, config.types)
-        return _with_layers_of(config, network) if config.detailed else network
+        can_grow = config.detailed and not network.is_paper
+        return _grown(kind, network, config.reaches, detailed=True) if can_grow else network
     if kind == "view" and network.config != config:
         grown = build_network(kind, config)
         grown.encoder.load_state_dict(network.encoder.state_dict(), strict=False)
         return grown
-    if kind == "follower" and not network.config.reaches:
-        grown = build_network(kind, replace(network.config, reaches=config.reaches))
-        grown.load_state_dict(network.state_dict(), strict=False)
-        return grown
+    if kind == "follower":
+        return _grown(kind, network, config.reaches)
     if kind == "detector":
         network.config = replace(network.config, followed=config.followed, guided=config.guided)
     return network
@@ -70,10 +70,9 @@ def with_types(network: ScaleRecurrentNetwork, types: tuple[str, ...]) -> ScaleR
     return grown
 
 
-def _with_layers_of(config: SegmenterConfig, network: ScaleRecurrentNetwork) -> ScaleRecurrentNetwork:
-    if network.is_paper:
-        return network
-    reaches = network.config.reaches or config.reaches
-    grown = ScaleRecurrentNetwork(replace(network.config, detailed=True, reaches=reaches))
+def _grown(kind: str, network: Any, reaches: tuple[int, ...], **settings: Any) -> Any:
+    """`network` with more layers. It keeps all that it has learnt."""
+    config = replace(network.config, reaches=grown_reaches(network.config.reaches, reaches), **settings)
+    grown = build_network(kind, config)
     grown.load_state_dict(network.state_dict(), strict=False)
     return grown

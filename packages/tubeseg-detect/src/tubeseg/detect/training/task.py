@@ -44,5 +44,5 @@ class Batches(Dataset[Batch]):
 
 def batch_loss(task: Task, network: Any, batch: Batch, device: Any) -> Tensor:
     """Move `batch` to `device`, and return `network`'s loss on it."""
-    targets = {name: value.to(device) for name, value in batch.items()}
+    targets = {name: value.to(device, non_blocking=True) for name, value in batch.items()}
     return task.loss(network, targets.pop("image").permute(0, 3, 1, 2), targets)
