@@ -65,7 +65,7 @@ class LandmarkDetector:
 
     def __init__(
         self,
-        network: "Runner | RetinaNet | DetectorConfig",
+        network: Runner | RetinaNet | DetectorConfig,
         *,
         device: str = "cpu",
         view_weights: StrPath | None = None,
@@ -90,7 +90,7 @@ class LandmarkDetector:
         view_weights: StrPath | None = None,
         follower_weights: StrPath | None = None,
         threads: int | None = None,
-    ) -> "LandmarkDetector":
+    ) -> LandmarkDetector:
         """Load the shipped weights, or a file from ``tubeseg train detector``. Nothing is downloaded.
 
         `calibration` is a file from ``tubeseg calibrate``, and `view_weights` and `follower_weights` are
@@ -113,7 +113,7 @@ class LandmarkDetector:
     def __call__(self, films: FilmLike) -> Landmarks: ...  # type: ignore[overload-overlap]  # a str is a sequence
     @overload
     def __call__(self, films: Sequence[FilmLike]) -> list[Landmarks]: ...
-    def __call__(self, films: "FilmLike | Sequence[FilmLike]") -> Landmarks | list[Landmarks]:
+    def __call__(self, films: FilmLike | Sequence[FilmLike]) -> Landmarks | list[Landmarks]:
         """Return ``ett_tip`` and ``carina`` in the film's own pixels, for one film or each of several.
 
         A film is a `Radiograph`, an array of pixels, or anything that `read_radiograph` reads.

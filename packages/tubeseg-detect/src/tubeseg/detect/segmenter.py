@@ -54,7 +54,7 @@ class CatheterSegmenter:
 
     def __init__(
         self,
-        network: "Runner | ScaleRecurrentNetwork | SegmenterConfig",
+        network: Runner | ScaleRecurrentNetwork | SegmenterConfig,
         *,
         device: str = "cpu",
         follower_weights: StrPath | None = None,
@@ -79,7 +79,7 @@ class CatheterSegmenter:
         follower_weights: StrPath | None = None,
         threads: int | None = None,
         type_weights: Mapping[str, StrPath] | None = None,
-    ) -> "CatheterSegmenter":
+    ) -> CatheterSegmenter:
         """Load the shipped weights, or a file from ``tubeseg train segmenter``. Nothing is downloaded.
 
         `type_weights` names further such files, by the one device type that each is to report.

@@ -35,7 +35,7 @@ class Look:
     courses: Array
 
     @classmethod
-    def of(cls, config: DetectorConfig, frame: Frame, outputs: Sequence[Array]) -> "Look":
+    def of(cls, config: DetectorConfig, frame: Frame, outputs: Sequence[Array]) -> Look:
         """Keep each landmark's best anchors, and turn their offsets into boxes."""
         logits, offsets, courses = outputs[:3]
         cells = np.argsort(-logits.reshape(len(logits), -1), axis=1)[:, :VOTERS]

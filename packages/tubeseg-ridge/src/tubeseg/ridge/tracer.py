@@ -49,7 +49,7 @@ def _trace(
     """The tube if it is strong enough to draw, and in any case the strength of the best path."""
     try:
         tip = tip.point if isinstance(tip, Landmark) else Point(*map(float, tip))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UsageError(f"the tip must be a Landmark or a (row, col) point, not {tip!r}") from None
     if not all(-0.5 <= at <= side - 0.5 for at, side in zip(tip, film.shape, strict=True)):
         raise UsageError(f"the tip {tuple(tip)} lies outside the film of {film.shape} pixels")

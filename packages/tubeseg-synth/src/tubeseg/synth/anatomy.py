@@ -49,10 +49,10 @@ def fit_anatomy(
     others = {name: point for name, point in known.items() if name != "carina"}
     if "carina" in known:
         origin = known["carina"]
-        slope = _trachea_slope(film.pixels, origin, spacing.mm / size) + np.radians(tilt_deg)
+        slope = _trachea_slope(film.pixels, origin, spacing.mm / size) + float(np.radians(tilt_deg))
     else:
         origin, slope = _likely_carina(film, others, Anatomy(Point(0, 0), spacing, size, tilt_deg=tilt_deg)), 0.0
-    return Anatomy(origin, spacing, size, float(slope), landmarks=others, tilt_deg=tilt_deg, shape=film.shape)
+    return Anatomy(origin, spacing, size, slope, landmarks=others, tilt_deg=tilt_deg, shape=film.shape)
 
 
 def _checked(carina: Point | None, landmarks: Mapping[str, Point] | None) -> dict[str, Point]:

@@ -30,7 +30,7 @@ class Appearance:
     noise: float
 
     @classmethod
-    def of(cls, pixels: Array, spacing: Spacing) -> "Appearance":
+    def of(cls, pixels: Array, spacing: Spacing) -> Appearance:
         """Measure the middle of a film."""
         rows, cols = np.meshgrid(*(np.linspace(0.15, 0.85, 40) * side for side in pixels.shape), indexing="ij")
         levels = levels_at(pixels, rows, cols)

@@ -85,7 +85,7 @@ class SyntheticDataset:
             return film, replace(empty, carina=carina, landmarks=landmarks)
         lap, place = divmod(index, len(self.backgrounds))
         order = np.random.default_rng([self.seed, self.epoch, lap, 1]).permutation(len(self.backgrounds))
-        source = self.backgrounds[order[place]]
+        source = self.backgrounds[int(order[place])]
         if isinstance(source, Radiograph):
             return source, replace(empty, image=source.source or "array")
         label = source if isinstance(source, Label) else replace(empty, image=str(source))

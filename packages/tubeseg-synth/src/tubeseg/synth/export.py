@@ -35,7 +35,7 @@ def write_dataset(dataset: SyntheticDataset, out: Path, *, coco: bool, progress:
         labels.append(replace(label, image=f"images/{name}.png", mask=mask, columns={"background": label.image}))
         if coco:
             masks = [*[None] * len(real), *sample.device_masks]
-            annotations.append(list(map(coco_annotation, label.devices or (), masks)))
+            annotations.append(list(map(coco_annotation, label.devices or (), masks, strict=True)))
         if index < SHEET_SAMPLES:
             tiles.append(_tile(sample))
         progress(index + 1)

@@ -28,7 +28,7 @@ def profile(section: CrossSection, offsets_mm: ArrayLike, *, angle_deg: ArrayLik
     At 0° the stripe lies on the positive edge, and at 90° over the axis.
     """
     offsets = np.asarray(offsets_mm, dtype=float)
-    stripe_at = section.stripe_radius_mm * np.cos(np.radians(angle_deg))
+    stripe_at = section.stripe_radius_mm * np.cos(np.radians(np.asarray(angle_deg)))
     return wall_profile(section, offsets) + stripe_profile(section, offsets - stripe_at)
 
 

@@ -129,7 +129,7 @@ class Recipe:
         return json.dumps({"format": FORMAT, **asdict(self)})
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Recipe":
+    def from_json(cls, text: str | bytes) -> Recipe:
         """The inverse of `to_json`."""
         with errors_from("recipe"):
             record = json.loads(text)

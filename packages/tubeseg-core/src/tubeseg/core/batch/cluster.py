@@ -12,7 +12,7 @@ from tubeseg.core.support.errors import TubesegError, UsageError, one_line
 IN_FLIGHT_PER_THREAD = 4
 
 
-def on_cluster(analysis: Analysis, jobs: Iterable[Job], address: str) -> Generator[tuple[Job, Record], None, None]:
+def on_cluster(analysis: Analysis, jobs: Iterable[Job], address: str) -> Generator[tuple[Job, Record]]:
     """Yield each job with its record as it is finished. Dask runs a lost worker's jobs again elsewhere."""
     if importlib.util.find_spec("distributed") is None:
         raise UsageError("--scheduler needs the package distributed: install tubeseg's dask extra")

@@ -96,9 +96,7 @@ def _may_fork(agenda: Agenda) -> bool:
     return len(agenda.jobs) == 1 and sys.platform == "linux" and threading.active_count() == 1
 
 
-def _on_workers(
-    analysis: Analysis, jobs: Iterable[Job], count: int, *, fork: bool
-) -> Generator[tuple[Job, Record], None, None]:
+def _on_workers(analysis: Analysis, jobs: Iterable[Job], count: int, *, fork: bool) -> Generator[tuple[Job, Record]]:
     if count:
         with Workers(analysis, count, fork=fork) as workers:
             yield from workers.run(jobs)

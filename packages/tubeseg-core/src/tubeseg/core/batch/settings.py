@@ -26,7 +26,7 @@ class Settings:
     values: Record
 
     @classmethod
-    def of(cls, plan: Plan, spacing: Spacing | None = None) -> "Settings":
+    def of(cls, plan: Plan, spacing: Spacing | None = None) -> Settings:
         """The settings of a run of `plan`, with `spacing` for every film."""
         fingerprint = plan.fingerprint()
         are_default = set(fingerprint["stages"]) == set(default_stages())
@@ -36,7 +36,7 @@ class Settings:
         return cls(json.loads(json.dumps(values)))
 
     @classmethod
-    def read(cls, path: Path) -> "Settings":
+    def read(cls, path: Path) -> Settings:
         with errors_from(path):
             values = json.loads(read_text(path))
             check_format(values, FORMAT)
@@ -60,7 +60,7 @@ class Settings:
         """The stages that ran, and those that were asked for. A stage can bring others with it."""
         return {frozenset(self.values["stages"]), frozenset(self.values["chosen"]["stages"] or self.values["stages"])}
 
-    def check_may_follow(self, earlier: "Settings", out: Path) -> None:
+    def check_may_follow(self, earlier: Settings, out: Path) -> None:
         """Refuse to add to results that were made with other choices. An upgrade is not a choice."""
         ours, theirs = self.values, earlier.values
         chosen_weights = {*ours["chosen"]["weights"], *theirs["chosen"]["weights"]}

@@ -61,7 +61,7 @@ class ResultStore:
 
     @classmethod
     @contextmanager
-    def open(cls, out: Path, settings: Settings) -> Iterator["ResultStore"]:
+    def open(cls, out: Path, settings: Settings) -> Iterator[ResultStore]:
         """Lock `out` for this run, refusing a folder that holds results of other `settings`."""
         from filelock import FileLock, Timeout
 

@@ -44,7 +44,7 @@ def _work(analysis: Analysis, job: Job | None) -> Record:
     try:
         analysis.pipeline()
         return analysis(job) if job else {}
-    except (TubesegError, OSError):
+    except TubesegError, OSError:
         raise
     except Exception as error:  # which the parent may be unable to unpickle
         raise TubesegError(f"cannot run the pipeline: {safe_message(error)}") from None
@@ -68,7 +68,7 @@ class Workers:
         self._done: SimpleQueue[Future[Record] | None] = SimpleQueue()
         self._pool = self._start("fork" if fork else "spawn")
 
-    def _start(self, method: str) -> "ProcessPool":
+    def _start(self, method: str) -> ProcessPool:
         import pebble
 
         pebble.CONSTS.sleep_unit = POLL_SECONDS
@@ -94,7 +94,7 @@ class Workers:
 
         try:
             self._pool.schedule(_work, (self._analysis, None)).result()
-        except (ProcessExpired, BrokenExecutor):
+        except ProcessExpired, BrokenExecutor:
             raise TubesegError(DIED_LOADING) from None
 
     @property

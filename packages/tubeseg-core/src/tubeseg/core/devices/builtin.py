@@ -1,7 +1,5 @@
 """The built-in device types and how they are made."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tubeseg.core.devices import courses

@@ -38,7 +38,7 @@ class CrossSection:
         stripe: float = 0.0,
         wall_attenuation: float = 0.1,
         stripe_attenuation: float = 1.0,
-    ) -> "CrossSection":
+    ) -> CrossSection:
         """A catheter of `size` French (3 Fr = 1 mm).
 
         `bore` is the inner diameter as a share of the outer, and `stripe` a share of the wall.

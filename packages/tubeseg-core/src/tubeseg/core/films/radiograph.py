@@ -87,7 +87,7 @@ class Radiograph:
         view: str | None = None,
         body_part: str | None = None,
         modality: str | None = None,
-        header: "Dataset | None" = None,
+        header: Dataset | None = None,
         doubts: Doubts | None = None,
     ) -> None:
         self.pixels = _unit_grey(np.asarray(pixels))
@@ -162,7 +162,7 @@ class Radiograph:
         stretch = np.sqrt(np.clip(film_aspect, 1 / MAX_FILM_ASPECT, MAX_FILM_ASPECT))
         return self.content.resize((round(side_px * stretch), round(side_px / stretch)))
 
-    def resampled(self, frame: Frame) -> "Radiograph":
+    def resampled(self, frame: Frame) -> Radiograph:
         """This film as seen in `frame`, with its spacing to match."""
         return Radiograph(
             frame.apply(self.pixels),

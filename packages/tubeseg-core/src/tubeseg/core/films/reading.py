@@ -3,7 +3,7 @@
 import io
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from tubeseg.core.support.privacy import safe_message, withholding_library_text
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-FilmFile: TypeAlias = "StrPath | bytes | bytearray | memoryview | BinaryIO | Dataset"
-FilmLike: TypeAlias = "Radiograph | Array | FilmFile"
+type FilmFile = StrPath | bytes | bytearray | memoryview | BinaryIO | Dataset
+type FilmLike = Radiograph | Array | FilmFile
 
 BARE_DICOM_SIGNATURES = (b"\x02\x00", b"\x08\x00")
 

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Generic, Literal, NamedTuple
-
-from typing_extensions import TypeVar
+from typing import Literal, NamedTuple
 
 from tubeseg.core.findings.records import HUNDREDTHS, STORED_IF_SET, Record, check_finite
 from tubeseg.core.geometry import Point
@@ -16,7 +14,6 @@ VenousVerdict = Literal[
     "wrong_vessel", "pulmonary_artery", "too_deep", "too_short", "good", "not_assessed", "indeterminate"
 ]
 Side = Literal["left", "right"]
-VerdictName = TypeVar("VerdictName", bound=str, default=str, covariant=True)
 
 
 class Urgency(IntEnum):
@@ -106,7 +103,7 @@ class Measurement(Record):
 
 
 @dataclass(frozen=True)
-class Assessment(Record, Generic[VerdictName]):
+class Assessment[VerdictName: str = str](Record):
     """A placement rule's verdict on one device. An unknown number is None.
 
     Attributes

@@ -65,7 +65,7 @@ class Calibration:
     @classmethod
     def fit(
         cls, confidences: ArrayLike, errors_mm: ArrayLike, *, detector: str = "", films: ArrayLike | None = None
-    ) -> "Calibration":
+    ) -> Calibration:
         """Fit U to absolute distance errors by Laplace likelihood, then the conformal factor.
 
         Each error is compared with a curve fitted without its fifth of the films, so that the fit does
@@ -87,7 +87,7 @@ class Calibration:
         curve = cls._fit_curve(confidence, error)
         return replace(curve, interval_factor=factor, films=len(distinct), detector=detector)
 
-    def widened(self, confidences: ArrayLike, errors_mm: ArrayLike) -> "Calibration":
+    def widened(self, confidences: ArrayLike, errors_mm: ArrayLike) -> Calibration:
         """This curve, scaled up as far as its interval needs to cover these errors. It is never scaled down."""
         error = np.abs(np.asarray(errors_mm, float))
         check_enough_films(len(error))
@@ -96,10 +96,10 @@ class Calibration:
         return replace(self, alpha_mm=scale * self.alpha_mm, beta_mm=scale * self.beta_mm, films=len(error))
 
     @classmethod
-    def _fit_curve(cls, confidence: Any, error: Any) -> "Calibration":
+    def _fit_curve(cls, confidence: Any, error: Any) -> Calibration:
         from scipy.optimize import minimize
 
-        def curve(constants: Any) -> "Calibration":
+        def curve(constants: Any) -> Calibration:
             alpha_mm, beta_mm, gamma = map(float, constants)
             return cls(alpha_mm, beta_mm, gamma, interval_factor=1.0)
 
@@ -115,7 +115,7 @@ class Calibration:
         return {"format": FORMAT, **asdict(self)}
 
     @classmethod
-    def from_dict(cls, record: Mapping[str, Any]) -> "Calibration":
+    def from_dict(cls, record: Mapping[str, Any]) -> Calibration:
         """The inverse of `to_dict`."""
         check_format(record, FORMAT)
         return cls(**{key: value for key, value in record.items() if key != "format"})
@@ -125,7 +125,7 @@ class Calibration:
         write_json(Path(path), self.to_dict())
 
     @classmethod
-    def load(cls, path: StrPath) -> "Calibration":
+    def load(cls, path: StrPath) -> Calibration:
         """Read what `save` or ``tubeseg calibrate`` wrote."""
         with errors_from(path):
             return cls.from_dict(json.loads(read_text(Path(path))))

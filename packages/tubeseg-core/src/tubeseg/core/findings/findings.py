@@ -90,7 +90,7 @@ class Findings(Record):
             raise TubesegError(f"adult_pixel_mm must be positive, not {self.adult_pixel_mm}")
 
     @classmethod
-    def of(cls, film: Radiograph) -> "Findings":
+    def of(cls, film: Radiograph) -> Findings:
         """The findings before any stage has run."""
         return cls(source=film.source, shape=film.shape, spacing=film.spacing)
 
@@ -146,11 +146,11 @@ class Findings(Record):
         mean_mm = self.adult_pixel_mm or TYPICAL_WIDTH_MM / pixels_across
         return mean_mm * np.sqrt([aspect, 1 / aspect])
 
-    def with_evidence(self, scores: Mapping[str, float]) -> "Findings":
+    def with_evidence(self, scores: Mapping[str, float]) -> Findings:
         """Add scores to `evidence`."""
         return replace(self, evidence={**self.evidence, **scores})
 
-    def with_devices(self, devices: Iterable[Device]) -> "Findings":
+    def with_devices(self, devices: Iterable[Device]) -> Findings:
         """Add devices. Where an earlier stage found the same one, the later trace replaces it."""
         new = tuple(devices)
 

@@ -15,7 +15,7 @@ class Given:
     age_is_from_table: bool = False
 
     @classmethod
-    def of(cls, record: Record) -> "Given":
+    def of(cls, record: Record) -> Given:
         """What a stored result was given."""
         spacing = record.get("spacing")
         is_users = spacing and spacing["source"] == "user"
@@ -25,12 +25,12 @@ class Given:
             age_is_from_table=record.get("given_age_from") == "table",
         )
 
-    def over(self, other: "Given") -> "Given":
+    def over(self, other: Given) -> Given:
         """These values, and `other`'s where one is missing."""
         aged = other if self.age_years is None else self
         return replace(aged, spacing=self.spacing or other.spacing)
 
-    def films_own(self) -> "Given":
+    def films_own(self) -> Given:
         """What an option for every film does not replace. A folder has only ever had one ``--spacing``."""
         return self if self.age_is_from_table else Given(self.spacing)
 
@@ -39,7 +39,7 @@ class Given:
         source = "table" if self.age_is_from_table else "option"
         return {"given_age_years": self.age_years, "given_age_from": None if self.age_years is None else source}
 
-    def lacks(self, other: "Given") -> list[str]:
+    def lacks(self, other: Given) -> list[str]:
         """The names of the values that only `other` has."""
         pairs = {"spacing": (self.spacing, other.spacing), "age": (self.age_years, other.age_years)}
         return [name for name, (ours, theirs) in pairs.items() if ours is None and theirs is not None]

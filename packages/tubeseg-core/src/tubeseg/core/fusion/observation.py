@@ -34,7 +34,7 @@ class Observation:
     withdrawn: tuple[Landmark | Device, ...]
 
     @classmethod
-    def between(cls, before: Findings, after: Findings, *, stage: str, needs: tuple[str, ...] = ()) -> "Observation":
+    def between(cls, before: Findings, after: Findings, *, stage: str, needs: tuple[str, ...] = ()) -> Observation:
         """What a stage that was given `before` said by returning `after`."""
         needed: list[Landmark | Device] = [mark for name, mark in before.landmarks.items() if name in needs]
         if "devices" in needs:

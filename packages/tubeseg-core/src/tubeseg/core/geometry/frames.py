@@ -23,7 +23,7 @@ class Frame:
     shape: Shape
 
     @classmethod
-    def of(cls, shape: tuple[int, ...]) -> "Frame":
+    def of(cls, shape: tuple[int, ...]) -> Frame:
         """The source's own grid."""
         return cls(np.eye(3), (shape[0], shape[1]))
 
@@ -32,26 +32,26 @@ class Frame:
         """How many of this frame's pixels span one of the source's, as a geometric mean."""
         return float(np.sqrt(abs(np.linalg.det(self.matrix[:2, :2]))))
 
-    def crop(self, top: float, left: float, shape: Shape) -> "Frame":
+    def crop(self, top: float, left: float, shape: Shape) -> Frame:
         """Take `shape` pixels starting at (`top`, `left`). They may overhang the edges."""
         return self._then(np.eye(2), -np.array([top, left]), shape)
 
-    def resize(self, shape: Shape) -> "Frame":
+    def resize(self, shape: Shape) -> Frame:
         """Cover the same area with `shape` pixels."""
         scale = np.divide(shape, self.shape)
         return self._then(np.diag(scale), (scale - 1) / 2, shape)
 
-    def rotate(self, degrees: float) -> "Frame":
+    def rotate(self, degrees: float) -> Frame:
         """Turn the picture anticlockwise about its centre."""
         cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
         turn, centre = np.array([[cos, -sin], [sin, cos]]), (np.array(self.shape) - 1) / 2
         return self._then(turn, centre - turn @ centre, self.shape)
 
-    def mirror(self) -> "Frame":
+    def mirror(self) -> Frame:
         """Swap left and right."""
         return self._then(np.diag([1, -1]), np.array([0, self.shape[1] - 1]), self.shape)
 
-    def inverse(self, source_shape: Shape) -> "Frame":
+    def inverse(self, source_shape: Shape) -> Frame:
         """The source's grid, as a frame over this frame's pixels."""
         return Frame(np.linalg.inv(self.matrix), source_shape)
 
@@ -89,7 +89,7 @@ class Frame:
             borderValue=float(fill or 0),
         )
 
-    def _shrunk(self, pixels: Array, scale: Array) -> tuple[Array, "Frame"]:
+    def _shrunk(self, pixels: Array, scale: Array) -> tuple[Array, Frame]:
         """The part of `pixels` under this frame, averaged down by `scale`, and the frame that it then has."""
         import cv2
 
@@ -105,7 +105,7 @@ class Frame:
             part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         return cv2.resize(part, (cols, rows), interpolation=cv2.INTER_AREA), frame
 
-    def _then(self, linear: Array, shift: Array, shape: Shape) -> "Frame":
+    def _then(self, linear: Array, shift: Array, shape: Shape) -> Frame:
         step = np.eye(3)
         step[:2, :2], step[:2, 2] = linear, shift
         return Frame(step @ self.matrix, (int(shape[0]), int(shape[1])))

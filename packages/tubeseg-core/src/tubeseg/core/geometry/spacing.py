@@ -26,7 +26,7 @@ class Spacing:
             raise TubesegError(f"a spacing must be positive, not {self.row_mm}, {self.col_mm}")
 
     @classmethod
-    def of(cls, value: "SpacingLike", source: str = "user") -> "Spacing":
+    def of(cls, value: SpacingLike, source: str = "user") -> Spacing:
         """Make a spacing from one number or a (row, col) pair."""
         if isinstance(value, Spacing):
             return value

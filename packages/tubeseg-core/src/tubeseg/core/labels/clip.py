@@ -25,7 +25,7 @@ class Finding:
     grade: str | None
 
     @classmethod
-    def parse(cls, label: str) -> "Finding | None":
+    def parse(cls, label: str) -> Finding | None:
         """The finding that `label` names, if any."""
         device, _, grade = plain_name(label).partition("_")
         if device not in TYPES:

@@ -86,7 +86,7 @@ def _film_shape(path: Path) -> Shape | None:
         with Image.open(path, formats=["JPEG"]) as picture:
             if not picture.getexif():  # nothing turns it, so there is no need to decode it
                 return picture.height, picture.width
-    except (OSError, Image.DecompressionBombError):
+    except OSError, Image.DecompressionBombError:
         pass
     try:
         return read_radiograph(path).shape

@@ -74,7 +74,7 @@ class Label:
         """The types that must not be drawn on this film, because its airway may already hold a tube."""
         return () if self.airway_tube == "none" else ("ett", "tracheostomy")
 
-    def moved(self, frame: Frame) -> "Label":
+    def moved(self, frame: Frame) -> Label:
         """These labels in `frame`'s pixels."""
 
         def move(point: Point) -> Point:
@@ -95,7 +95,7 @@ class Label:
             mask=None,
         )
 
-    def with_devices(self, added: tuple[Device, ...]) -> "Label":
+    def with_devices(self, added: tuple[Device, ...]) -> Label:
         """These labels after more devices are drawn on the film. An untraced film stays untraced."""
         airway = airway_labels(added)
         return replace(
@@ -135,7 +135,7 @@ class Label:
         }
 
     @classmethod
-    def from_dict(cls, record: Mapping[str, Any], folder: Path) -> "Label":
+    def from_dict(cls, record: Mapping[str, Any], folder: Path) -> Label:
         """The inverse of `to_dict`. A record with no ``format`` is format 1."""
         check_format({"format": FORMAT, **record}, FORMAT)
 

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from tubeseg.core.films.names import FilmNames
 from tubeseg.core.geometry import Spacing
 from tubeseg.core.support.errors import TubesegError, errors_from, warn_about, warn_unmatched
 from tubeseg.core.support.tables import Row, plain_name, read_table
 
-Value = TypeVar("Value")
 AGE_WORDS = {"age", "patientage"}
 SPACING_WORDS = {"mm", "cm", "um", "dpi", "spacing", "pixelspacing", "pixel", "size", "row", "col"}
 CALLS = {"good": False, "too_high": False, "too_low": True, "bronchial": True}
 
 
-def by_film(
+def by_film[Value](
     path: Path, rows: Sequence[Row], films: Iterable[str], value_of: Callable[[Row], Value], *, on_disk: bool = False
 ) -> dict[str, Value]:
     """The value of each of `films` that a row names. Rows that match no film are reported."""

@@ -35,7 +35,7 @@ class Depths(NamedTuple):
     distance: float | None
 
     @classmethod
-    def of(cls, points: Mapping[str, Point], spacing: Spacing | None) -> "Depths":
+    def of(cls, points: Mapping[str, Point], spacing: Spacing | None) -> Depths:
         depths = {name: point.row * spacing.row_mm for name, point in points.items() if spacing}
         tip, carina = map(depths.get, quantities()[:2])
         return cls(tip, carina, None if tip is None or carina is None else carina - tip)

@@ -43,7 +43,7 @@ def mean_interval(values: ArrayLike, patients: Sequence[str]) -> list[float] | N
 
 def sizes(errors_mm: ArrayLike, patients: Sequence[str]) -> dict[str, Any]:
     """The mean and median size of errors."""
-    lengths = np.abs(errors_mm)
+    lengths = np.abs(np.asarray(errors_mm, float))
     return {
         "mean_mm": float(lengths.mean()) if len(lengths) else None,
         "mean_interval_mm": mean_interval(lengths, patients),

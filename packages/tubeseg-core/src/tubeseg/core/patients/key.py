@@ -21,7 +21,7 @@ class PseudonymKey:
     secret: bytes = field(default_factory=lambda: secrets.token_bytes(KEY_BYTES), repr=False)
 
     @classmethod
-    def load(cls, path: Path) -> "PseudonymKey":
+    def load(cls, path: Path) -> PseudonymKey:
         """Read a key file, first making one that only its owner can read if there is none."""
         from filelock import FileLock
 
@@ -39,7 +39,7 @@ class PseudonymKey:
         return cls(secret)
 
     @classmethod
-    def of_user(cls) -> "PseudonymKey":
+    def of_user(cls) -> PseudonymKey:
         """The key that the environment names, or this user's. With nowhere to keep one, it is for this run alone."""
         from platformdirs import user_config_path
 

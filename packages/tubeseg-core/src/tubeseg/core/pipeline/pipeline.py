@@ -65,7 +65,7 @@ class Pipeline:
         logger.debug("loaded the stages %s", ", ".join(stage.name for stage in self.stages))
 
     @classmethod
-    def default(cls, **options: Any) -> "Pipeline":
+    def default(cls, **options: Any) -> Pipeline:
         """Every installed stage that can run, with the constructor's keywords."""
         return cls(default_stages(), **options)
 

@@ -61,7 +61,7 @@ class Registry:
         self.problems: list[Problem] = []
 
     @classmethod
-    def from_entry_points(cls, *, without: Iterable[str] = ()) -> "Registry":
+    def from_entry_points(cls, *, without: Iterable[str] = ()) -> Registry:
         """Load the ``tubeseg`` entry points, ours first, except the modules named in `without`."""
         registry = cls()
         found = [(point.dist.name if point.dist else point.name, point) for point in entry_points(group=hooks.GROUP)]

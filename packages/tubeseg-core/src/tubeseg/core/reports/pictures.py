@@ -19,7 +19,7 @@ def display_frame(film: Radiograph, long_side_px: int) -> Frame:
     """The whole film in its true proportions."""
     aspect = np.clip(film.spacing.row_mm / film.spacing.col_mm, 0.5, 2) if film.spacing else 1
     size = np.array([film.shape[0] * aspect, film.shape[1]])
-    rows, cols = np.maximum(np.round(size * long_side_px / size.max()), 8)
+    rows, cols = np.maximum(np.round(size * long_side_px / size.max()), 8).astype(int).tolist()
     return Frame.of(film.shape).resize((rows, cols))
 
 

@@ -4,16 +4,13 @@ import heapq
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from tubeseg.core.findings import Findings
 from tubeseg.core.reports import wording
 from tubeseg.core.review import read_corrected
 
-Row = TypeVar("Row")
 
-
-def triaged_rows(out: Path, row_of: Callable[[Findings], Row]) -> list[Row]:
+def triaged_rows[Row](out: Path, row_of: Callable[[Findings], Row]) -> list[Row]:
     """A row for each film, most urgent first. Only the rows are held in memory."""
     ranked = [(wording.film_rank(findings), row_of(findings)) for findings in read_corrected(out)]
     return [row for _, row in sorted(ranked, key=lambda pair: pair[0])]

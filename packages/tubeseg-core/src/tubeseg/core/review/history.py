@@ -98,26 +98,26 @@ class History(Record):
         ours = {kind: file for kind, file in self.files.items() if of_run.get(kind) == self.replaced_files.get(kind)}
         return {kind: file for kind, file in {**of_run, **ours}.items() if file}
 
-    def after(self, corrections: Corrections | None, latest: Findings) -> "History":
+    def after(self, corrections: Corrections | None, latest: Findings) -> History:
         """This history with one more step, in place of any that were undone."""
         model = self.reviewed_findings(latest)
         earlier = self.steps[: self.steps_done] if self.was_made_on(model) else ()
         steps = (*earlier, Step(datetime.now(UTC).isoformat(timespec="seconds"), corrections))
         return replace(self._at(len(steps), steps), model=replace(model, files={}, extra={}))
 
-    def undone(self) -> "History":
+    def undone(self) -> History:
         """This history one step back."""
         if not self.can_undo:
             raise TubesegError("there is nothing to undo")
         return self._at(self.steps_done - 1, self.steps)
 
-    def redone(self) -> "History":
+    def redone(self) -> History:
         """The inverse of `undone`."""
         if not self.can_redo:
             raise TubesegError("there is nothing to redo")
         return self._at(self.steps_done + 1, self.steps)
 
-    def _at(self, steps_done: int, steps: tuple[Step, ...]) -> "History":
+    def _at(self, steps_done: int, steps: tuple[Step, ...]) -> History:
         return replace(self, steps=steps, steps_done=steps_done, revision=self.revision + 1)
 
 

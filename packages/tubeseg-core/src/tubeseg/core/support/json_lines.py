@@ -30,7 +30,7 @@ def decode(text: bytes) -> Record | None:
     """The object on one line, or None if it is damaged."""
     try:
         record = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return record if isinstance(record, dict) else None
 

@@ -45,6 +45,6 @@ class FollowerConfig:
             raise TubesegError("widths must be four numbers from 1 to 512")
 
     @classmethod
-    def shipped(cls) -> "FollowerConfig":
+    def shipped(cls) -> FollowerConfig:
         """The shipped network."""
         return cls(reaches=(1, 2, 1, 3, 1))

@@ -57,11 +57,11 @@ class SegmenterConfig:
         return (*scales, "details") if self.detailed else scales
 
     @classmethod
-    def light(cls, types: tuple[str, ...]) -> "SegmenterConfig":
+    def light(cls, types: tuple[str, ...]) -> SegmenterConfig:
         """The shipped network, for these device types."""
         return cls(types=types, detailed=True, reaches=(1, 2, 4, 2, 8, 4, 2, 1))
 
     @classmethod
-    def paper(cls) -> "SegmenterConfig":
+    def paper(cls) -> SegmenterConfig:
         """The paper's network exactly, with 5,227,024 parameters."""
         return cls(body="paper", preprocessing="clahe")

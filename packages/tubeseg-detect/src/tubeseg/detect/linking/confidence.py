@@ -36,7 +36,7 @@ def as_a_whole(maps: Maps, followed: Device) -> float:
         + LENGTH_WEIGHT * np.log(len(line) / TYPICAL_PX)
         + TIP_WEIGHT * (followed.end == "tip")
     )
-    return float(sigmoid(log_odds + OFFSET))
+    return float(sigmoid(np.array(log_odds + OFFSET)))
 
 
 def _logit(chance: float) -> float:

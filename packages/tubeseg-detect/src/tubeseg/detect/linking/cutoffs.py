@@ -17,7 +17,7 @@ class Cutoffs:
     others: float = 0.87
 
     @classmethod
-    def of(cls, header: Mapping[str, Any]) -> "Cutoffs":
+    def of(cls, header: Mapping[str, Any]) -> Cutoffs:
         """Those in a weights file's `header`."""
         return cls(**header.get(HEADER_KEY, {}))
 

@@ -49,7 +49,7 @@ class Maps:
         return values_at(self.types[self.type_names.index(name)], points)
 
     @classmethod
-    def of(cls, outputs: Sequence[Array], config: SegmenterConfig, frame: Frame) -> "Maps":
+    def of(cls, outputs: Sequence[Array], config: SegmenterConfig, frame: Frame) -> Maps:
         """From the network's `outputs` on `frame`."""
         named = dict(zip(config.outputs, outputs, strict=True))
         logits = named["logits_1"]

@@ -130,7 +130,7 @@ def _within_strip(line: Array) -> tuple[Array, bool]:
     line = resample(line, 2)
     outside = (line[:, 0] > STRIP_PX[0] - 1) | (line[:, 1] < 0) | (line[:, 1] > STRIP_PX[1] - 1)
     leaves = np.flatnonzero(outside & (line[:, 0] > BEHIND_PX / 2))
-    return (line[: max(leaves[0], 1) + 1], False) if len(leaves) else (line, True)
+    return (line[: max(int(leaves[0]), 1) + 1], False) if len(leaves) else (line, True)
 
 
 def _before_end(line: Array) -> Array:

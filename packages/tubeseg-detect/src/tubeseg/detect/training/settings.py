@@ -64,7 +64,7 @@ class Settings:
             raise UsageError("with neither real nor synthetic devices there is nothing to learn")
 
     @classmethod
-    def paper(cls, films: int) -> "Settings":
+    def paper(cls, films: int) -> Settings:
         """Yi et al.'s run over `films` backgrounds: 50 epochs in batches of 2, on synthetic catheters."""
         return cls(
             steps=25 * films,

@@ -28,7 +28,7 @@ class Address:
     port: int
 
     @classmethod
-    def parse(cls, text: str) -> "Address":
+    def parse(cls, text: str) -> Address:
         """Read ``TITLE@HOST:PORT``. An IPv6 host is in brackets."""
         match = DESTINATION.fullmatch(text)
         if not match or not 0 < int(match["port"]) <= HIGHEST_PORT:

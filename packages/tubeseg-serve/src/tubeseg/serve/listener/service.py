@@ -48,7 +48,7 @@ class Listener:
         self._has_news = False
         self._is_stopping = False
 
-    def __enter__(self) -> "Listener":
+    def __enter__(self) -> Listener:
         out, network = self._analysis.out, self._network
         with ExitStack() as stack:
             self._store = stack.enter_context(ResultStore.open(out, Settings.of(self._analysis.plan)))

@@ -41,7 +41,7 @@ def edited(history: History, model: Findings, shown: Findings, edit: Mapping[str
         corrections = methods[action](**arguments)
     except TubesegError:
         raise
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise TubesegError("this edit is not understood") from None
     return history.after(corrections, model)
 

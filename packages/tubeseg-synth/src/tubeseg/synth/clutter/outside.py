@@ -41,7 +41,7 @@ def ecg_leads(rng: np.random.Generator, anatomy: Anatomy) -> list[Item]:
 
 def tubing(rng: np.random.Generator, anatomy: Anatomy) -> list[Item]:
     """Oxygen or ventilator tubing that lies across the patient and leaves the film at both ends."""
-    end = (rng.uniform(-150, 330), rng.choice([-1, 1]) * 330)
+    end = (rng.uniform(-150, 330), rng.choice([-330.0, 330.0]).item())
     path = slack(rng, (-300, rng.normal(0, 90)), end, 50)
     outer_mm = rng.choice([4, 5, 7, 7, 18]) * np.sqrt(anatomy.size)
     section = CrossSection(outer_mm, outer_mm - min(2.4, outer_mm / 3), wall_attenuation=rng.uniform(0.06, 0.2))

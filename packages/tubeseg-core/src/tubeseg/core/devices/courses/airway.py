@@ -1,7 +1,5 @@
 """Endotracheal and tracheostomy tubes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

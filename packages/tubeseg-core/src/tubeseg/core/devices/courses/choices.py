@@ -1,7 +1,5 @@
 """A course's options: checked when given, and drawn at random when not."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

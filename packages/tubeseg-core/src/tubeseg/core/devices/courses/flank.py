@@ -1,7 +1,5 @@
 """A catheter of no particular type."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tubeseg.core.devices.anatomy import Anatomy

@@ -1,7 +1,5 @@
 """Smooth paths through waypoints, and ways to cut them."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,7 +1,5 @@
 """Gastric tubes, well placed and misplaced."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tubeseg.core.devices.anatomy import Anatomy

@@ -1,7 +1,5 @@
 """A newborn's umbilical lines."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tubeseg.core.devices.anatomy import Anatomy

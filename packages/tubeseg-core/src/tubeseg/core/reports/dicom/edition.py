@@ -31,7 +31,7 @@ class Edition:
     predecessors: dict[str, Dataset]
 
     @classmethod
-    def of(cls, source: Source, findings: Findings, folder: Path, stem: str) -> "Edition":
+    def of(cls, source: Source, findings: Findings, folder: Path, stem: str) -> Edition:
         """The latest edition in `folder` if it is of this result, and else the next."""
         record = findings.to_dict()
         result = json.dumps([record.get(key) for key in EXPORTED_KEYS], sort_keys=True)
@@ -76,7 +76,7 @@ def read_identity(path: Path) -> Dataset | None:
     """The UIDs of an earlier export, or None if it is gone or is no longer DICOM."""
     try:
         dataset = dcmread(path, stop_before_pixels=True, specific_tags=IDENTIFYING)
-    except (FileNotFoundError, InvalidDicomError):
+    except FileNotFoundError, InvalidDicomError:
         return None
     return dataset if all(keyword in dataset for keyword in IDENTIFYING) else None
 
