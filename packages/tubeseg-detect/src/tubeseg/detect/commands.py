@@ -184,7 +184,7 @@ def _settings(defaults: Settings, options: dict[str, Any], *, is_new: bool) -> S
 
 
 def _run(
-    kind: str, labels: list[Label], config: Any, defaults: Settings, options: dict[str, Any], *, is_shipped: bool
+    kind: str, labels: "list[Label]", config: Any, defaults: Settings, options: dict[str, Any], *, is_shipped: bool
 ) -> Path:
     from tubeseg.detect.training import runs
     from tubeseg.detect.training.splits import train_and_val

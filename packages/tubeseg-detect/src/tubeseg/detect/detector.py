@@ -65,7 +65,7 @@ class LandmarkDetector:
 
     def __init__(
         self,
-        network: Runner | RetinaNet | DetectorConfig,
+        network: "Runner | RetinaNet | DetectorConfig",
         *,
         device: str = "cpu",
         view_weights: StrPath | None = None,

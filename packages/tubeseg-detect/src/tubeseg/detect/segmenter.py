@@ -54,7 +54,7 @@ class CatheterSegmenter:
 
     def __init__(
         self,
-        network: Runner | ScaleRecurrentNetwork | SegmenterConfig,
+        network: "Runner | ScaleRecurrentNetwork | SegmenterConfig",
         *,
         device: str = "cpu",
         follower_weights: StrPath | None = None,

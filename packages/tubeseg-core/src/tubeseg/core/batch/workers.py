@@ -68,7 +68,7 @@ class Workers:
         self._done: SimpleQueue[Future[Record] | None] = SimpleQueue()
         self._pool = self._start("fork" if fork else "spawn")
 
-    def _start(self, method: str) -> ProcessPool:
+    def _start(self, method: str) -> "ProcessPool":
         import pebble
 
         pebble.CONSTS.sleep_unit = POLL_SECONDS

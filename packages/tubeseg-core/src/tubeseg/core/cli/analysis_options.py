@@ -62,7 +62,7 @@ def analysis_for(
     identifiers: bool = False,
     key: Path | None = None,
     torch_device: str = "cpu",
-) -> Analysis:
+) -> "Analysis":
     """The analysis that the options describe, checked before anything is written."""
     from tubeseg.core.batch import Analysis
     from tubeseg.core.patients import PseudonymKey

@@ -40,7 +40,7 @@ def _age(context: click.Context, option: click.Parameter, text: str | None) -> f
 def analyze(
     paths: tuple[Path, ...],
     out: Path,
-    spacing: Spacing | None,
+    spacing: "Spacing | None",
     spacing_table: Path | None,
     age: float | None,
     redo: bool,
@@ -74,7 +74,7 @@ def analyze(
     )
 
 
-def _read_table(path: Path, films: Sequence[str]) -> dict[str, Given]:
+def _read_table(path: Path, films: Sequence[str]) -> "dict[str, Given]":
     from tubeseg.core.batch.ages import read_ages
     from tubeseg.core.folder import Given
     from tubeseg.core.labels.tables import read_spacing_table

@@ -48,12 +48,12 @@ def demo(out: Path, seed: int) -> None:
 
 
 def _clear_tubes(
-    synthesizer: SynthesizerRole,
-    rng: Generator,
-    phantom: Radiograph,
-    carina: Point,
-    landmarks: Mapping[str, Point],
-) -> SyntheticFilm:
+    synthesizer: "SynthesizerRole",
+    rng: "Generator",
+    phantom: "Radiograph",
+    carina: "Point",
+    landmarks: "Mapping[str, Point]",
+) -> "SyntheticFilm":
     """An ETT at a random depth and two well-placed lines, drawn again if the gastric tube hides the ETT's tip."""
     from tubeseg.core.geometry import distances_to
 

@@ -15,7 +15,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def _spacing(context: click.Context, option: click.Parameter, text: str | None) -> Spacing | None:
+def _spacing(context: click.Context, option: click.Parameter, text: str | None) -> "Spacing | None":
     from tubeseg.core.geometry import Spacing
 
     try:
@@ -64,7 +64,7 @@ label_options = together(
 )
 
 
-def load_labels(path: Path, options: dict[str, Any]) -> list[Label]:
+def load_labels(path: Path, options: dict[str, Any]) -> "list[Label]":
     """Read a label file as `label_options` say, and take those out of `options`."""
     from dataclasses import replace
 

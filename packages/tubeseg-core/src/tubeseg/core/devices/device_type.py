@@ -48,7 +48,7 @@ class DeviceType:
     name: str
     title: str
     colour: str
-    cross_section: Callable[[Generator, Anatomy], CrossSection]
+    cross_section: "Callable[[Generator, Anatomy], CrossSection]"
     course: Callable[..., Course]
     entry: Literal["top", "bottom", "outside"] = "outside"
     width_mm: float = 3.0

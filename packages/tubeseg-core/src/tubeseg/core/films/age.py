@@ -34,7 +34,7 @@ def is_childs_age(years: float | None) -> bool:
     return years is not None and years < ADULT_FROM_YEARS
 
 
-def claimed_age(dataset: Dataset) -> AgeClaim:
+def claimed_age(dataset: "Dataset") -> AgeClaim:
     """Weigh PatientAge against the dates.
 
     An age of zero is a newborn's, and also what many systems write when they do not know.
@@ -49,7 +49,7 @@ def claimed_age(dataset: Dataset) -> AgeClaim:
     return AgeClaim(youngest, may_be_placeholder=youngest == 0, conflict=conflict)
 
 
-def _stated_years(dataset: Dataset) -> float | None:
+def _stated_years(dataset: "Dataset") -> float | None:
     stated = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?) ?(?:([YMWD])[A-Z]{0,5})?", header.text(dataset, "PatientAge").upper())
     if not stated or stated[1] == "999":
         return None
@@ -57,7 +57,7 @@ def _stated_years(dataset: Dataset) -> float | None:
     return years if years <= OLDEST_YEARS else None
 
 
-def _years_between_dates(dataset: Dataset) -> float | None:
+def _years_between_dates(dataset: "Dataset") -> float | None:
     born = header.day(dataset, "PatientBirthDate")
     film_dates = (header.day(dataset, keyword) for keyword in FILM_DATES)
     taken = next((day for day in film_dates if day and day > EMPTY_UNTIL), None)

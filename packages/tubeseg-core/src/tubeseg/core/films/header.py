@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
 
-def value(dataset: Dataset, keyword: str) -> Any:
+def value(dataset: "Dataset", keyword: str) -> Any:
     """An attribute's value as pydicom converts it, or None."""
     try:
         with muted_libraries():
@@ -23,7 +23,7 @@ def value(dataset: Dataset, keyword: str) -> Any:
         return None
 
 
-def text(dataset: Dataset, keyword: str) -> str:
+def text(dataset: "Dataset", keyword: str) -> str:
     """An attribute as it was written, without padding. Backslashes separate its values."""
     written = value(dataset, keyword)
     if written is None and keyword in dataset:
@@ -33,7 +33,7 @@ def text(dataset: Dataset, keyword: str) -> str:
     return "\\".join(str(part).strip(" \0") for part in _parts(written))
 
 
-def numbers(dataset: Dataset, keyword: str) -> list[float]:
+def numbers(dataset: "Dataset", keyword: str) -> list[float]:
     """An attribute's numbers, which may have decimal commas. Empty unless all are finite."""
     written = text(dataset, keyword)
     # Beside a decimal point, a comma can only separate two values.
@@ -45,12 +45,12 @@ def numbers(dataset: Dataset, keyword: str) -> list[float]:
     return found if all(map(math.isfinite, found)) else []
 
 
-def number(dataset: Dataset, keyword: str) -> float | None:
+def number(dataset: "Dataset", keyword: str) -> float | None:
     """An attribute's first number."""
     return next(iter(numbers(dataset, keyword)), None)
 
 
-def items(dataset: Dataset, keyword: str) -> list[Dataset]:
+def items(dataset: "Dataset", keyword: str) -> "list[Dataset]":
     """The items of a sequence."""
     from pydicom import Sequence
 
@@ -58,7 +58,7 @@ def items(dataset: Dataset, keyword: str) -> list[Dataset]:
     return list(sequence) if isinstance(sequence, Sequence) else []
 
 
-def day(dataset: Dataset, keyword: str) -> date | None:
+def day(dataset: "Dataset", keyword: str) -> date | None:
     """A date, with or without separators. If either day or month could come first, it is read day first."""
     written = text(dataset, keyword)
     year_first = re.match(r"(\d{4})(\d\d)(\d\d)", written) or re.match(r"(\d{4})\D(\d\d?)\D(\d\d?)", written)

@@ -27,7 +27,7 @@ class SpacingClaim:
     conflict: str | None = None
 
 
-def claimed_spacing(dataset: Dataset, is_possible: Callable[[Spacing], bool]) -> SpacingClaim:
+def claimed_spacing(dataset: "Dataset", is_possible: Callable[[Spacing], bool]) -> SpacingClaim:
     """Choose among a header's spacings. `is_possible` says whether one gives the film a believable size."""
     stated = _stated(dataset)
     # Converters write 1 mm when they know nothing.
@@ -43,7 +43,7 @@ def claimed_spacing(dataset: Dataset, is_possible: Callable[[Spacing], bool]) ->
     return SpacingClaim(chosen)
 
 
-def _stated(dataset: Dataset) -> list[Spacing]:
+def _stated(dataset: "Dataset") -> list[Spacing]:
     """Every usable spacing, the most direct first."""
     places = [("", dataset)]
     for sequence in FUNCTIONAL_GROUPS:

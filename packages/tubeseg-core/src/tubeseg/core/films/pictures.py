@@ -57,7 +57,7 @@ def _png_or_jpeg(content: bytes) -> tuple[Array, Any]:
     return grey, _exif_orientation(picture)
 
 
-def _exif_orientation(picture: Image.Image) -> Any:
+def _exif_orientation(picture: "Image.Image") -> Any:
     try:
         return picture.getexif().get(ORIENTATION_TAG)
     except Exception:  # damaged notes do not spoil the pixels
@@ -83,7 +83,7 @@ def _tiff(content: bytes) -> tuple[Array, Any]:
         return grey, page.tags.valueof(ORIENTATION_TAG)
 
 
-def _main_page(file: TiffFile) -> Any:
+def _main_page(file: "TiffFile") -> Any:
     """The one picture in a TIFF that is not a thumbnail or a mask."""
     pages: list[Any] = list(itertools.islice(file.pages, MAX_TIFF_PAGES))
     pages += itertools.islice(pages[0].pages or (), MAX_TIFF_PAGES)

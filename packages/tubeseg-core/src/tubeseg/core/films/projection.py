@@ -72,7 +72,7 @@ CODES = {
 }
 
 
-def claimed_view(dataset: Dataset) -> str | None:
+def claimed_view(dataset: "Dataset") -> str | None:
     """The view. Of several claims, one that is not frontal wins."""
     words = _words(header.text(dataset, "ViewPosition")) + _coded_words(dataset, "ViewCodeSequence")
     view = _first_of(OTHER_VIEWS + FRONTAL_VIEWS, words)
@@ -80,13 +80,13 @@ def claimed_view(dataset: Dataset) -> str | None:
     return view or ("LATERAL" if rows_run_front_to_back else None)
 
 
-def claimed_body_part(dataset: Dataset) -> str | None:
+def claimed_body_part(dataset: "Dataset") -> str | None:
     """The body part, from BodyPartExamined or else from AnatomicRegionSequence."""
     stated = _body_part(_words(header.text(dataset, "BodyPartExamined")))
     return stated or _body_part(_coded_words(dataset, "AnatomicRegionSequence"))
 
 
-def claimed_modality(dataset: Dataset) -> str | None:
+def claimed_modality(dataset: "Dataset") -> str | None:
     """The modality. A class of object that belongs to another modality overrules the attribute."""
     sop_class = header.text(dataset, "SOPClassUID") + "."
     for branch, modality in MODALITY_BY_SOP_CLASS.items():
@@ -127,7 +127,7 @@ def _words(text: str) -> list[str]:
     return [SYNONYMS.get(word, word) for word in re.findall(r"[A-Z]+", text.upper())]
 
 
-def _coded_words(dataset: Dataset, keyword: str) -> list[str]:
+def _coded_words(dataset: "Dataset", keyword: str) -> list[str]:
     words = []
     for item in header.items(dataset, keyword):
         code = header.text(item, "CodeValue")

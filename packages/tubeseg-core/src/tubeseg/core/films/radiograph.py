@@ -87,7 +87,7 @@ class Radiograph:
         view: str | None = None,
         body_part: str | None = None,
         modality: str | None = None,
-        header: Dataset | None = None,
+        header: "Dataset | None" = None,
         doubts: Doubts | None = None,
     ) -> None:
         self.pixels = _unit_grey(np.asarray(pixels))

@@ -56,7 +56,7 @@ def check_finite(*numbers: float | None) -> None:
 
 
 @cache
-def _converter() -> Converter:
+def _converter() -> "Converter":
     from cattrs import Converter
 
     converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
@@ -80,7 +80,7 @@ def _is_record(kind: Any) -> bool:
     return isinstance(cls, type) and issubclass(cls, Record)
 
 
-def _record_writer(cls: Any, converter: Converter) -> Callable[[Any], dict[str, Any]]:
+def _record_writer(cls: Any, converter: "Converter") -> Callable[[Any], dict[str, Any]]:
     from cattrs.gen import make_dict_unstructure_fn
 
     write = make_dict_unstructure_fn(cls, converter, **_overrides(cls))
@@ -92,7 +92,7 @@ def _record_writer(cls: Any, converter: Converter) -> Callable[[Any], dict[str, 
     return write_with_extra
 
 
-def _record_reader(cls: Any, converter: Converter) -> Callable[[Any, Any], Record]:
+def _record_reader(cls: Any, converter: "Converter") -> Callable[[Any, Any], Record]:
     from cattrs.gen import make_dict_structure_fn
 
     read = make_dict_structure_fn(cls, converter, _cattrs_detailed_validation=False, **_overrides(cls))

@@ -26,7 +26,7 @@ PSEUDONYM_BYTES = 8
 SHIFT_BYTES = 5  # up to 35,000 years of seconds, so that a shifted clock says nothing of the real one
 
 
-def patient_of(dataset: Dataset | None, key: PseudonymKey) -> Record | None:
+def patient_of(dataset: "Dataset | None", key: PseudonymKey) -> Record | None:
     """The patient's pseudonym and the film's time on that patient's own clocks, or None with no patient ID.
 
     Each clock is shifted by a secret amount, so only the differences between one patient's films mean anything.
@@ -44,7 +44,7 @@ def patient_of(dataset: Dataset | None, key: PseudonymKey) -> Record | None:
     return {"pseudonym": key.sign("patient", *patient)[:PSEUDONYM_BYTES].hex(), "key": key.name, "clocks": clocks}
 
 
-def identifiers_of(dataset: Dataset | None) -> Record | None:
+def identifiers_of(dataset: "Dataset | None") -> Record | None:
     """What joins a result to the hospital's records."""
     if dataset is None:
         return None
@@ -57,7 +57,7 @@ def identifiers_of(dataset: Dataset | None) -> Record | None:
     }
 
 
-def _clocks(dataset: Dataset) -> dict[str, int]:
+def _clocks(dataset: "Dataset") -> dict[str, int]:
     """As many as the header gives of: the day's number, and the local and the universal time in seconds."""
     day, time_of_day, zone = _taken(dataset)
     if day is None:
@@ -71,7 +71,7 @@ def _clocks(dataset: Dataset) -> dict[str, int]:
     return clocks
 
 
-def _taken(dataset: Dataset) -> tuple[date | None, time | None, str]:
+def _taken(dataset: "Dataset") -> tuple[date | None, time | None, str]:
     """The best day and time in the header, and text that may end in their offset from UTC."""
     zone = header.text(dataset, "TimezoneOffsetFromUTC")
     both = header.text(dataset, "AcquisitionDateTime")

@@ -19,7 +19,7 @@ hookimpl = pluggy.HookimplMarker(GROUP)
 
 
 @hookspec
-def tubeseg_device_types() -> Sequence[DeviceType] | None:
+def tubeseg_device_types() -> "Sequence[DeviceType] | None":
     """Kinds of tube to draw, learn and report."""
 
 
@@ -44,5 +44,5 @@ def tubeseg_synthesizers() -> Sequence[SynthesizerSpec] | None:
 
 
 @hookspec
-def tubeseg_commands() -> Sequence[click.Command] | None:
+def tubeseg_commands() -> "Sequence[click.Command] | None":
     """Subcommands of ``tubeseg``."""

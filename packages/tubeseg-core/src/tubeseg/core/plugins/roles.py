@@ -32,7 +32,7 @@ class Stage(Protocol):
     def gives(self) -> tuple[str, ...]:
         """What it adds. A stage that gives ``"view"`` runs first."""
 
-    def run(self, film: Radiograph, findings: Findings) -> Findings:
+    def run(self, film: "Radiograph", findings: "Findings") -> "Findings":
         """Return `findings` with this stage's added. It may be called from several threads."""
 
 
@@ -109,7 +109,7 @@ class DeviceRule(ABC):
     """
 
     name: ClassVar[str]
-    verdicts: ClassVar[tuple[Verdict, ...]]
+    verdicts: "ClassVar[tuple[Verdict, ...]]"
     needs: ClassVar[tuple[str, ...]] = ()
     needs_spacing: ClassVar[bool] = True
     needs_tip: ClassVar[bool] = True
@@ -117,10 +117,10 @@ class DeviceRule(ABC):
     title: ClassVar[str | None] = None
 
     @abstractmethod
-    def judge(self, device: Device, findings: Findings) -> Assessment:
+    def judge(self, device: "Device", findings: "Findings") -> "Assessment":
         """Return the verdict on one device."""
 
-    def judge_untraced(self, findings: Findings) -> Assessment | None:
+    def judge_untraced(self, findings: "Findings") -> "Assessment | None":
         """Return the verdict on a film that lists no such device, or None when there is nothing to say."""
         return None
 
@@ -136,7 +136,7 @@ class PlacementRule(Protocol):
     def name(self) -> str:
         """The type of device that it judges."""
 
-    def __call__(self, film: Radiograph, findings: Findings) -> Assessment | None:
+    def __call__(self, film: "Radiograph", findings: "Findings") -> "Assessment | None":
         """Return the verdict, or None when there is nothing to say."""
 
 
@@ -153,7 +153,7 @@ class Writer:
     """
 
     name: str
-    film: Callable[[Radiograph, Findings, Path, str], Mapping[str, Path]] | None = None
+    film: "Callable[[Radiograph, Findings, Path, str], Mapping[str, Path]] | None" = None
     run: Callable[[Path], None] | None = None
     default: bool = False
 
@@ -162,19 +162,19 @@ class SyntheticFilm(Protocol):
     """What training takes from a synthesizer."""
 
     @property
-    def image(self) -> Array:
+    def image(self) -> "Array":
         """The background with everything drawn on it, from 0 to 1."""
 
     @property
-    def text_mask(self) -> Array:
+    def text_mask(self) -> "Array":
         """True on letters."""
 
     @property
-    def devices(self) -> tuple[Device, ...]:
+    def devices(self) -> "tuple[Device, ...]":
         """The devices drawn, each with its `end` and any `position`."""
 
     @property
-    def device_masks(self) -> Array:
+    def device_masks(self) -> "Array":
         """(devices, rows, cols), true across the full width of each device."""
 
 
@@ -183,11 +183,11 @@ class SynthesizerRole(Protocol):
 
     def __call__(
         self,
-        background: Radiograph,
+        background: "Radiograph",
         *,
-        rng: Generator,
-        carina: Point | None = None,
-        landmarks: Mapping[str, Point] | None = None,
+        rng: "Generator",
+        carina: "Point | None" = None,
+        landmarks: "Mapping[str, Point] | None" = None,
         devices: Sequence[str] | None = None,
         exclude: Sequence[str] = (),
         options: Mapping[str, Mapping[str, object]] | None = None,
@@ -199,12 +199,12 @@ class SynthesizerRole(Protocol):
         and `contrast` scales how much they stand out.
         """
 
-    def phantom(self, rng: Generator) -> tuple[Radiograph, Point]:
+    def phantom(self, rng: "Generator") -> "tuple[Radiograph, Point]":
         """Return a background that needs no data, and its carina."""
 
     def labelled_phantom(
-        self, rng: Generator, *, infant: bool | None = None, size_px: int = 512
-    ) -> tuple[Radiograph, Point, Mapping[str, Point]]:
+        self, rng: "Generator", *, infant: bool | None = None, size_px: int = 512
+    ) -> "tuple[Radiograph, Point, Mapping[str, Point]]":
         """Return an adult's or a newborn's phantom, its carina and its other landmarks."""
 
 
