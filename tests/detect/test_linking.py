@@ -82,6 +82,18 @@ def test_a_gastric_tube_is_picked_up_again_beyond_its_end(first, end, rest):
     np.testing.assert_allclose(tube.centerline[[0, -1]], [first[0], rest[-1]], atol=5)
 
 
+def test_a_second_gastric_tube_is_not_taken_for_the_first_one_coming_back():
+    first, second = [(5, 250), (300, 260), (510, 300)], [(510, 400), (330, 275)]
+
+    def on_up_the_first(device):
+        is_return = device.centerline[0, 0] > device.centerline[-1, 0]
+        line = np.vstack([device.centerline, first[1::-1]]) if is_return else device.centerline
+        return replace(device, centerline=line, end="leaves_film")
+
+    tubes = link(("gastric", first), ("gastric", second), complete=on_up_the_first)
+    assert all(tube.tip.row > 500 for tube in tubes) and tubes
+
+
 def test_a_gastric_tip_stands_against_a_piece_straight_ahead():
     lines = ("gastric", [(5, 250), (400, 250)])
     (tube, *_) = link(lines, complete=lambda device: replace(device, centerline=device.centerline[:250], end="tip"))

@@ -13,7 +13,7 @@ from tubeseg.detect.linking.chains import chains
 from tubeseg.detect.linking.confidence import as_a_whole, clarity
 from tubeseg.detect.linking.cutoffs import Cutoffs
 from tubeseg.detect.linking.maps import Maps, values_at
-from tubeseg.detect.linking.resuming import next_piece
+from tubeseg.detect.linking.resuming import next_piece, runs_back_into
 
 SHORTEST_SEED_PX = 18
 SHORTEST_PX = 35
@@ -69,10 +69,12 @@ class Linker:
             piece = next_piece(device, seeds, claimed, self.maps)
             if piece is None:
                 break
-            _claim(replace(device, centerline=piece), claimed)
             followed = self.complete(replace(device, centerline=piece))
             onwards = resample(followed.centerline, 1.0)
             onwards = onwards[np.hypot(*(onwards - piece[0]).T).argmin() :]
+            if runs_back_into(onwards, device.centerline):
+                break
+            _claim(replace(device, centerline=piece), claimed)
             line = resample(np.vstack([device.centerline, onwards]), 1.0)
             device = replace(device, centerline=line, end=followed.end)
             _claim(device, claimed)

@@ -19,6 +19,9 @@ WIDEST_GAP_PX = 62
 NEAR_EDGE_PX = 25
 FURTHEST_RETURN_PX = 130
 KINK_FROM_DEG = 60
+KINK_PX = 20
+ON_LINE_PX = 4
+LONGEST_CROSSING_PX = 30
 FREE_SHARE = 0.7
 PLAIN_FROM = 0.55
 
@@ -37,6 +40,12 @@ def next_piece(device: Device, chains: Sequence[Array], claimed: Array, maps: Ma
         and np.median(distances_to(piece, device.centerline)) > BESIDE_PX
     ]
     return min(pieces, key=lambda piece: _gap_px(device, piece), default=None)
+
+
+def runs_back_into(onwards: Array, line: Array) -> bool:
+    """Whether the piece, once followed, lies along `line` again. It is then a second tube, or a wrong turn."""
+    is_on_line = distances_to(onwards[KINK_PX:], line) < ON_LINE_PX
+    return bool(is_on_line[-1:].any() or is_on_line.sum() > LONGEST_CROSSING_PX)
 
 
 def _gap_px(device: Device, piece: Array) -> float:
