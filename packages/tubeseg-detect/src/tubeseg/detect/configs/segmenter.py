@@ -59,7 +59,7 @@ class SegmenterConfig:
     @classmethod
     def light(cls, types: tuple[str, ...]) -> SegmenterConfig:
         """The shipped network, for these device types."""
-        return cls(types=types, detailed=True, reaches=(1, 2, 4, 2, 8, 4, 2, 1))
+        return cls(types=types, detailed=True, reaches=(1, 2, 4, 2))
 
     @classmethod
     def paper(cls) -> SegmenterConfig:
