@@ -27,6 +27,7 @@ INFANT_SOURCES = ("medpix", "neonatal")
 MADE_FROM_ADULTS = {
     "degraded": hard_sets.degraded_set,
     "depths": hard_sets.depth_set,
+    "low": hard_sets.low_set,
     "airway": hard_sets.airway_set,
     "masks": hard_sets.mask_set,
 }

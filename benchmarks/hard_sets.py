@@ -90,6 +90,13 @@ def depth_set(labels: list[Label], count: int = 120) -> Iterator[Picture]:
         yield picture._replace(label=replace(picture.label, columns={"gap": has_gap}))
 
 
+def low_set(labels: list[Label], count: int = 216) -> Iterator[Picture]:
+    """Tips under 20 mm above the carina, where a short tip gives a false `good`. Two in three have a gap."""
+    rng = np.random.default_rng(77)
+    for number, label in enumerate(_empty(labels, count)):
+        yield drawn(label, rng, ["ett"], ett={"distance_mm": rng.uniform(0, 20), "stub": bool(number % 3)})
+
+
 def airway_set(labels: list[Label], count: int = 200) -> Iterator[Picture]:
     """Gastric tubes that went down a bronchus."""
     rng = np.random.default_rng(3)

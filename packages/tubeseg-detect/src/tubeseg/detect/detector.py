@@ -16,7 +16,7 @@ from tubeseg.detect.following import LineFollower
 from tubeseg.detect.preprocessing import GRID_PX, filter_channels, working_image
 from tubeseg.detect.runner import Runner, as_runner, load_runner, onnx_file_runner
 from tubeseg.detect.stages import LANDMARKS
-from tubeseg.detect.tube_end import NEAR_PX, tube_course, tube_end
+from tubeseg.detect.tube_end import NEAR_PX, TubeEnd, tube_course, tube_end
 from tubeseg.detect.view import ViewCheck
 from tubeseg.detect.voting import Look, Vote, vote
 
@@ -176,12 +176,16 @@ class LandmarkDetector:
         carina, tip, stoma_tip = (vote(looks, name) for name in ("carina", "ett_tip", "tracheostomy_tip"))
         course = float(np.mean([look.course_above(tip.centre, "ett") for look in looks]))
         presence = _sharpened((tip.score + course) / 2)
+        claims = {"ett": presence, "ett_course": course, "tracheostomy": stoma_tip.score}
         found = {}
-        if presence >= TUBE_FROM:
-            found["ett_tip"] = self._tip(tip, looks, frame, film)
+        if presence >= TUBE_FROM and self.follower:
+            end = tube_end(self.follower, film, frame, looks, tip.centre, "ett")
+            found["ett_tip"] = _followed_tip(tip, end, frame, film)
+            claims["ett_stub"] = end.chance_further
+        elif presence >= TUBE_FROM:
+            found["ett_tip"] = _landmark(tip, _sureness(tip), frame, film)
         if carina.score >= CARINA_FROM:
             found["carina"] = _carina(carina, guide, frame, film)
-        claims = {"ett": presence, "ett_course": course, "tracheostomy": stoma_tip.score}
         findings = findings.with_evidence({f"{claim}.{self.name}": score for claim, score in claims.items()})
         if self.follower and stoma_tip.score >= TRACHEOSTOMY_FROM:
             # It is too wide and too short for the segmenter to find it well.
@@ -190,15 +194,6 @@ class LandmarkDetector:
             line = np.clip(frame.to_source(line), 0, np.array(film.shape) - 1)
             findings = findings.with_devices([Device("tracheostomy", line, stoma_tip.score, self.name, end="tip")])
         return replace(findings, landmarks={**findings.landmarks, **found}, calibration=self.calibration)
-
-    def _tip(self, rough: Vote, looks: Sequence[Look], frame: Frame, film: Radiograph) -> Landmark:
-        if self.follower is None:
-            return _landmark(rough, _sureness(rough), frame, film)
-        end = tube_end(self.follower, film, frame, looks, rough.centre, "ett")
-        # Where the follower is unsure, the looks' own vote still counts if it falls on the same place.
-        agrees = np.linalg.norm(end.point - rough.centre) < NEAR_PX
-        confidence = max(end.chance, (end.chance + agrees * _sureness(rough)) / 2)
-        return _landmark(rough._replace(centre=end.point), float(confidence), frame, film)
 
 
 def _with_reasons(findings: Findings) -> Landmarks:
@@ -230,6 +225,13 @@ def _sharpened(score: float) -> float:
 def _sureness(found: Vote) -> float:
     """Its score, less for votes that scatter."""
     return found.score * float(np.exp(-found.scatter_px / SCATTER_PX))
+
+
+def _followed_tip(rough: Vote, end: TubeEnd, frame: Frame, film: Radiograph) -> Landmark:
+    """Where the follower is unsure, the looks' own vote still counts if it falls on the same place."""
+    agrees = np.linalg.norm(end.point - rough.centre) < NEAR_PX
+    confidence = max(end.chance, (end.chance + agrees * _sureness(rough)) / 2)
+    return _landmark(rough._replace(centre=end.point), float(confidence), frame, film)
 
 
 def _carina(voted: Vote, guide: Array | None, frame: Frame, film: Radiograph) -> Landmark:

@@ -22,16 +22,19 @@ ROUGH_TIP_PX = 20.0
 """How far from the expected tip a place loses half of the detector's support."""
 BEYOND_PX = 10.0
 """The tip is expected this far beyond the rough one, which often stops at a gap. Too short is also the worse error."""
+PAST_GAP_PX = (12, 45)
+"""How far on a stub can end, if what was taken for the tip is the start of a gap in the stripe."""
 SHOWN_FROM = 0.15
 LEAST_CHANCE = 0.08
 """Below it, the follower has seen no tip, and the rough one stands."""
 
 
 class TubeEnd(NamedTuple):
-    """The tip in the detector's pixels, and the chance that the real one is within `NEAR_PX` of it."""
+    """The tip in the detector's pixels, and the chances that the real one is within `NEAR_PX` of it, or past a gap."""
 
     point: Array
     chance: float
+    chance_further: float = 0.0
 
 
 def tube_end(
@@ -57,7 +60,10 @@ def tube_end(
     if chances[best].sum() < LEAST_CHANCE:
         return TubeEnd(rough_tip, 0.0)
     tip = np.average(places[best], axis=0, weights=chances[best])
-    return TubeEnd(tip, min(float(chances[np.linalg.norm(places - tip, axis=1) < NEAR_PX].sum()), 1.0))
+    is_near = np.linalg.norm(places - tip, axis=1) < NEAR_PX
+    onwards = (places - tip) @ heading
+    is_further = (onwards > PAST_GAP_PX[0]) & (onwards < PAST_GAP_PX[1])
+    return TubeEnd(tip, min(float(chances[is_near].sum()), 1.0), float(chances[is_further].sum()))
 
 
 def tube_course(

@@ -18,7 +18,7 @@ from tubeseg.core.findings import (
 )
 from tubeseg.core.findings.assessment import BRONCHIAL, TOO_HIGH, TOO_LOW, Side, height_words
 from tubeseg.core.fusion.fuse import DENIED_BELOW
-from tubeseg.core.gate import CHILD_REASON, LIKELY_FROM, claims_of, gated
+from tubeseg.core.gate import CHILD_REASON, LIKELY_FROM, RULED_OUT_BELOW, claims_of, gated
 from tubeseg.core.plugins import DeviceRule
 from tubeseg.core.rules.assessing import assess, doubted, fitness_of, indeterminate, landmark_doubts
 from tubeseg.core.rules.heights import height_measurement
@@ -29,6 +29,7 @@ TIP = "ett_tip"
 TRACHEOSTOMY_FROM = 0.4
 TRACHEA_LEAN = 0.35  # millimetres sideways per millimetre above the carina
 SIDE_FROM_MM = 2.0
+GAP_AND_STUB_MM = 20.0  # a side hole's gap in the stripe, and the stub beyond it
 # Two intensivists differed by 5.8 mm on the carina (Oliver et al. 2023), so each errs by about 4.
 READER = Calibration(alpha_mm=4.0, beta_mm=0.0, gamma=0.0, interval_factor=2.1)
 
@@ -211,6 +212,9 @@ class EttRule(DeviceRule):
             return doubted(measured, f"the 90% interval reaches above {highest_mm:.0f} mm")
         if depth.highest_mm - depth.lowest_mm > self.widest_interval_mm * scale:
             return doubted(measured, "the 90% interval is too wide to mean anything")
+        lowest_stub_mm = depth.distance_mm - GAP_AND_STUB_MM * scale - depth.uncertainty_mm
+        if lowest_stub_mm < low_mm and _may_have_stub(findings):
+            return doubted(measured, "the tube may go on past a gap in its stripe, and would then be too low")
         if trace is None and not findings.scores("ett_course"):
             return doubted(measured, "no stage checked that a tube runs up from the tip")
         if trace is not None:
@@ -233,6 +237,11 @@ def _mean(scores: list[float]) -> float:
 
 def _is_denied(findings: Findings, claim: str) -> bool:
     return any(score < DENIED_BELOW for score in findings.scores(claim).values())
+
+
+def _may_have_stub(findings: Findings) -> bool:
+    is_suspected = any(score >= RULED_OUT_BELOW for score in findings.scores("ett_stub").values())
+    return is_suspected and not _by_reviewer(findings.landmarks[TIP])
 
 
 def _by_reviewer(landmark: Landmark) -> bool:

@@ -21,6 +21,8 @@ AIRWAY_SHARE = 0.35
 """Of an adult's synthetic gastric tubes, those sent into a lung on purpose. Real films hold almost none."""
 GREY_STEP = np.float32((BRIGHTEST - DARKEST) / np.iinfo(np.uint16).max)
 
+type Options = Mapping[str, Mapping[str, object]]
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -70,12 +72,19 @@ class TrainingFilms:
                 self._cache[index] = levels, label
         return Scene(levels * GREY_STEP + DARKEST, label)
 
-    def with_synthetic(self, rng: np.random.Generator, scene: Scene, devices: Sequence[str] | None = None) -> Scene:
+    def with_synthetic(
+        self,
+        rng: np.random.Generator,
+        scene: Scene,
+        devices: Sequence[str] | None = None,
+        options: Options | None = None,
+    ) -> Scene:
         """Draw `devices` on `scene`, or a random choice of them. With no synthesizer, nothing is drawn."""
         if self.synthesizer is None:
             return scene
         into_lung = not scene.label.is_child and rng.random() < AIRWAY_SHARE
-        options = {"gastric": {"position": "airway"}} if into_lung else None
+        if into_lung:
+            options = {"gastric": {"position": "airway"}, **(options or {})}
         sample = self.drawn_on(rng, scene, devices=devices, options=options)
         pixels = sample.image * (BRIGHTEST - DARKEST) + DARKEST
         return Scene(pixels, scene.label.with_devices(sample.devices), sample)
@@ -86,7 +95,7 @@ class TrainingFilms:
         scene: Scene,
         *,
         devices: Sequence[str] | None = None,
-        options: Mapping[str, Mapping[str, object]] | None = None,
+        options: Options | None = None,
         grey_range: tuple[float, float] = (DARKEST, BRIGHTEST),
     ) -> Any:
         """The synthesizer's sample, whose image runs from 0 to 1 over `grey_range`."""

@@ -21,9 +21,11 @@ from tubeseg.detect.training.task import Example
 
 TYPE_WEIGHTS = {"ett": 3.0, "tracheostomy": 1.0, "gastric": 2.2, "venous": 1.0}
 OTHER_TYPE_WEIGHT = 0.5
-EMPTY_FILM_WEIGHT = 2.0
-ETT_ALONE_SHARE = 0.6
+EMPTY_FILM_WEIGHT = 4.0
+ETT_ALONE_SHARE = 0.8
 """Of the empty films. Real tubes with a gap are too few to teach that a stub may follow round a bend."""
+STUB_SHARE = 0.35
+"""Of those tubes, the ones that are given a stub on purpose. Some of the others have one too."""
 SYNTHETIC_SHARE = 0.15
 BACKWARDS_SHARE = 0.14
 NEAR_END_SHARE = 0.6
@@ -58,7 +60,8 @@ class FollowerTask:
         scene = self.films.pick(rng)
         real = scene.label.devices or ()
         if not real and "ett" not in scene.label.taken_types and rng.random() < ETT_ALONE_SHARE:
-            scene = self.films.with_synthetic(rng, scene, ["ett"])
+            options = {"ett": {"stub": True}} if rng.random() < STUB_SHARE and not scene.label.is_child else None
+            scene = self.films.with_synthetic(rng, scene, ["ett"], options)
         elif not real or rng.random() < SYNTHETIC_SHARE:
             scene = self.films.with_synthetic(rng, scene)
         lines = [device for device in scene.label.devices or () if arc_lengths(device.centerline)[-1] > SHORTEST_PX]

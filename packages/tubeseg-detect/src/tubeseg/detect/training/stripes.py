@@ -12,7 +12,7 @@ from tubeseg.detect.strips import draw_line
 OFFSETS = np.arange(-7, 8, dtype=np.float32)
 MEASURED_PX = 90
 FEWEST_ROWS = 50
-GAP_PX = (15, 33)
+GAP_PX = (15, 38)
 STUB_PX = (10, 20)
 FADE_PX = (27, 78)
 
