@@ -17,7 +17,6 @@ MODULES = (
     "core.labels",
     "core.metrics",
     "core.reports",
-    "core.patients",
     "core.review",
     "core.testing",
     "detect",
@@ -51,6 +50,8 @@ def describe(member: griffe.Object) -> str:
     text = re.sub(r" \(<code>.*?</code>\)", "", text)  # types that the signature already gives
     text = re.sub(r"\[([^][]+)\]\(#[^)]+\)", r"\1", text)  # links to anchors that plain Markdown does not make
     text = text.replace("#### `", f"#### `{member.name}.")
+    if member.is_attribute and not member.docstring:  # a constant or a type's name is explained by its value
+        text += f"\n\n`{member.value}`"
     return mdformat.text(text).strip()
 
 
