@@ -14,7 +14,7 @@ from tubeseg.detect.configs.detector import COURSE_STRIDE, COURSES, DetectorConf
 from tubeseg.detect.networks.retinanet import RetinaNet, encode
 from tubeseg.detect.preprocessing import filter_channels
 from tubeseg.detect.training.augment import OVERSAMPLING, degrade, random_fill, random_pose
-from tubeseg.detect.training.films import Scene, TrainingFilms, shows_abdomen
+from tubeseg.detect.training.films import Scene, TrainingFilms
 from tubeseg.detect.training.losses import dice_loss
 from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.training.task import Example
@@ -24,8 +24,6 @@ GROUP_SHARES = {"ett": 0.23, "tracheostomy": 0.14, "gastric": 0.13, "other": 0.5
 SYNTHETIC_SHARES = {"ett": 0.15, "tracheostomy": 0.45, "gastric": 0.3, "other": 0.62}
 CARINA_TRUST = {1: 0.65, 2: 1.2, 3: 1.6}
 """How much a carina's position counts, by its label's confidence: estimated, inferred or seen."""
-INFANT_WEIGHT = 6
-"""Films of a chest and abdomen are few, and on them an ETT is as short as an adult's tracheostomy."""
 NOWHERE = (-1e4, -1e4)
 
 
@@ -55,8 +53,7 @@ class DetectorTask:
 
         def weight(label: Label) -> float:
             useful = label.ett_tip or label.carina or label.airway_tube == "none"
-            share = GROUP_SHARES[_group(label)] / counts[_group(label)] if useful else 0
-            return share * (INFANT_WEIGHT if shows_abdomen(label) else 1)
+            return GROUP_SHARES[_group(label)] / counts[_group(label)] if useful else 0
 
         self.films = TrainingFilms(labels, settings, round(config.side_px * OVERSAMPLING), weight)
         self.config, self.crop = config, (settings.crop_px + 32, settings.crop_px - 32)

@@ -19,7 +19,6 @@ PHANTOM_SHARE = 0.04
 INFANT_PHANTOM_SHARE = 0.2
 AIRWAY_SHARE = 0.35
 """Of an adult's synthetic gastric tubes, those sent into a lung on purpose. Real films hold almost none."""
-SMALL_CHILD_YEARS = 6
 GREY_STEP = np.float32((BRIGHTEST - DARKEST) / np.iinfo(np.uint16).max)
 
 type Options = Mapping[str, Mapping[str, object]]
@@ -35,13 +34,6 @@ class Scene:
     pixels: Array
     label: Label
     sample: Any = None
-
-
-def shows_abdomen(label: Label) -> bool:
-    """Whether this is a small child's film with a third or more of it below the diaphragm."""
-    hiatus = (label.landmarks or {}).get("hiatus")
-    is_small_child = label.is_child and (label.age_years or 0) < SMALL_CHILD_YEARS
-    return bool(is_small_child and hiatus and label.shape and hiatus.row < 0.68 * label.shape[0])
 
 
 class TrainingFilms:

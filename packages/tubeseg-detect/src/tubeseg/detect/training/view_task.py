@@ -15,7 +15,7 @@ from tubeseg.core.labels import Label
 from tubeseg.detect.configs.view import ANATOMY, ANATOMY_STRIDE, VIEWS, ViewConfig
 from tubeseg.detect.preprocessing import thumbnail_channels
 from tubeseg.detect.training.augment import degrade, log_uniform, random_fill
-from tubeseg.detect.training.films import SMALL_CHILD_YEARS, Scene, TrainingFilms, shows_abdomen
+from tubeseg.detect.training.films import Scene, TrainingFilms
 from tubeseg.detect.training.losses import weighted_mean
 from tubeseg.detect.training.settings import Settings
 from tubeseg.detect.training.task import Example
@@ -25,6 +25,7 @@ HELD_PX = 200
 VIEW_SHARES = {"upright": 0.62, "sideways": 0.04, "upside_down": 0.04, "negative": 0.05, "other": 0.16, "lateral": 0.09}
 REAL_WRONG_VIEWS = ("lateral", "other")
 """The values of a label's ``view`` that mark a film as no frontal chest."""
+SMALL_CHILD_YEARS = 6
 DOMES_APART_MM = 169
 """The median over the adults of the training films. It sizes a child, whose film may have no spacing."""
 CARINA_ABOVE_JUNCTION = 0.21
@@ -33,10 +34,16 @@ PLACE_SPREAD_CELLS = 0.9
 NOT_LABELLED = np.nan
 
 
+def _shows_abdomen(label: Label) -> bool:
+    """Whether this is a small child's film with a third or more of it below the diaphragm."""
+    hiatus = (label.landmarks or {}).get("hiatus")
+    return bool(_is_small_child(label) == 1 and hiatus and label.shape and hiatus.row < 0.68 * label.shape[0])
+
+
 def _weight(label: Label) -> float:
     if label.columns.get("view") in REAL_WRONG_VIEWS:
         return 0
-    if shows_abdomen(label):
+    if _shows_abdomen(label):
         return 8
     return 1 if label.landmarks else 0.5
 
@@ -92,7 +99,7 @@ class ViewTask:
         extent = log_uniform(rng, 0.76, 1.16) * rng.uniform(0.9, 1.1, 2)
         if rng.random() < 0.15:
             extent[rng.integers(2)] *= rng.uniform(0.65, 0.85)
-        if shows_abdomen(scene.label) and rng.random() < 0.45:
+        if _shows_abdomen(scene.label) and rng.random() < 0.45:
             diaphragm = (scene.label.landmarks or {})["hiatus"].row / len(scene.pixels)
             top, bottom = (diaphragm - rng.uniform(0.03, 0.2), 1) if rng.random() < 0.6 else (0, diaphragm + 0.2)
             centre[0], extent[0] = (max(top, 0) + bottom) / 2, bottom - max(top, 0)
