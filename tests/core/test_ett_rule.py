@@ -46,11 +46,6 @@ def test_a_tube_is_not_good_if_a_possible_stub_would_be_too_low(distance_mm, stu
     assert judge(distance_mm, evidence={"ett.a": 1, "ett_course.a": 1, "ett_stub.a": stub}).verdict == verdict
 
 
-def test_a_reviewers_tip_settles_that_there_is_no_stub():
-    marks = {"ett_tip": Landmark(80, 50, 1, found_by="reviewer"), "carina": Landmark(100, 50, 0.9)}
-    assert judge(40, landmarks=marks, evidence={"ett.a": 1, "ett_course.a": 1, "ett_stub.a": 1}).verdict == "good"
-
-
 @pytest.mark.parametrize(
     ("changes", "reason", "keeps_distance"),
     [

@@ -86,6 +86,12 @@ def test_a_reviewers_tip_settles_the_tube_and_moves_its_trace():
     assert (found.assessment().verdict, found.reviewed) == ("indeterminate", False)
 
 
+def test_a_reviewers_tip_settles_that_there_is_no_stub():
+    found = judge_again(stored(view(), detector()).with_evidence({"ett_stub.landmarks": 1}), limits={"ett.low_mm": 25})
+    assert "past a gap" in found.assessment().reasons[0]
+    assert correct(found, landmarks={"ett_tip": found.landmarks["ett_tip"].point}).assessment().verdict == "good"
+
+
 def test_a_correction_lifts_no_other_doubt():
     found = stored(view(child=0.9), detector(45), segmenter(tube(-15)), film=chest(age_years=50))
     assert "where the tube ends" in reasons(correct(found, landmarks={"carina": mark(2).point}, age_years=50))

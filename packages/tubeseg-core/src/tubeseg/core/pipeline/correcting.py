@@ -100,7 +100,7 @@ def _present(findings: Findings, device_type: str, types: Types) -> Findings:
         if rival != device_type and kind.site == types[device_type].site:
             findings = _without_type(findings, rival)
     course = f"{device_type}_course"
-    findings = _without_evidence(findings, device_type, course, tip_name(device_type))
+    findings = _without_evidence(findings, device_type, course, f"{device_type}_stub", tip_name(device_type))
     return findings.with_evidence({f"{device_type}.{REVIEWER}": 1.0, f"{course}.{REVIEWER}": 1.0})
 
 

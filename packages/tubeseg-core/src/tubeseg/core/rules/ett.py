@@ -240,8 +240,7 @@ def _is_denied(findings: Findings, claim: str) -> bool:
 
 
 def _may_have_stub(findings: Findings) -> bool:
-    is_suspected = any(score >= RULED_OUT_BELOW for score in findings.scores("ett_stub").values())
-    return is_suspected and not _by_reviewer(findings.landmarks[TIP])
+    return any(score >= RULED_OUT_BELOW for score in findings.scores("ett_stub").values())
 
 
 def _by_reviewer(landmark: Landmark) -> bool:
